@@ -1,0 +1,1 @@
+"""Attribution, labels, clamps, edges and faithfulness."""

@@ -1,0 +1,142 @@
+"""Automatic labels, from where features fire in a treebank and never from their effects."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from gardenpath.circuits.attribution import ERROR
+from gardenpath.data.contrasts import UNCLEAR, WORD
+from gardenpath.data.treebank import Sentence
+from gardenpath.data.word_classes import CLASSES, COMPARISONS, word_classes
+from gardenpath.models.forecast import forecast, pass_cost
+from gardenpath.models.language_model import LanguageModel
+from gardenpath.models.word_states import word_states
+from gardenpath.runs.cache import Entry
+from gardenpath.runs.progress import progress
+from gardenpath.saes.dictionary import Dictionary
+from gardenpath.saes.store import Dictionaries
+
+MIN_RATE, MIN_RATIO = 0.08, 2.5  # on a label's own words, and against the rival class
+MIN_WORD_SHARE, MIN_FIRINGS = 0.5, 3
+HIGH = 2  # a raised feature gets this many times its usual activation
+
+
+def firing_profile(
+    lm: LanguageModel, saes: Dictionaries, sentences: Sequence[Sentence]
+) -> pd.DataFrame:
+    """For each feature that fires: its rate on each word class, its mean activation when it
+    fires there, and the `word` with the largest `word_share` of its squared activation."""
+
+    def build() -> pd.DataFrame:
+        words = word_classes(sentences)
+        encoding = 2 * saes[saes.sites[0]].w_enc.numel() * len(saes.sites)
+        forecast(lm, "Labelling", len(words) * (pass_cost(lm) + encoding))
+        states = progress(word_states(lm, sentences, saes.sites), "Labelling", len(saes.sites))
+        return pd.concat(_profile(saes[site], x, words).assign(site=site) for site, x in states)
+
+    key = {"model": lm.key, "saes": saes.key, "sentences": [vars(each) for each in sentences]}
+    entry = Entry("labels", key, f"{lm.name}, {len(sentences)} sentences")
+    return entry.table(build).reset_index(drop=True)
+
+
+def firings(sae: Dictionary, states: Tensor) -> pd.DataFrame:
+    """`row`, `feature` and `activation` wherever a feature fires on states [rows, width]."""
+    parts = []
+    for start in range(0, len(states), 1024):
+        features = sae.encode(states[start : start + 1024].to(sae.b_dec.device))
+        row, feature = features.nonzero().T
+        parts.append((row + start, feature, features[row, feature]))
+    columns = (torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True))
+    return pd.DataFrame(dict(zip(("row", "feature", "activation"), columns, strict=True)))
+
+
+def _profile(sae: Dictionary, states: Tensor, words: pd.DataFrame) -> pd.DataFrame:
+    fired = firings(sae, states)
+    fired = fired[words["counted"].to_numpy()[fired["row"]]]
+    row, feature, activation = (fired[column].to_numpy() for column in fired)
+
+    def total(weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(feature, weights, sae.n_features)
+
+    table = pd.DataFrame({"feature": range(sae.n_features), "firings": total()})
+    table["mean"] = total(activation) / np.maximum(table["firings"], 1)
+    for name in CLASSES:
+        member = words[name].to_numpy()
+        count = total(member[row])
+        table[f"rate on {name}"] = count / max(member.sum(), 1)
+        table[f"mean on {name}"] = total(activation * member[row]) / np.maximum(count, 1)
+    codes, forms = pd.factorize(words["form"])
+    mass = pd.Series(activation**2).groupby([feature, codes[row]]).sum()
+    top = mass.sort_values(kind="stable").groupby(level=0).tail(1).sort_index()
+    table = table[table["firings"] > 0]
+    share = top.to_numpy() / total(activation**2)[table["feature"]]
+    return table.assign(word=forms[top.index.get_level_values(1)], word_share=share)
+
+
+def passes(profile: pd.DataFrame) -> pd.DataFrame:
+    """Whether each feature meets each label's rule; one column a label."""
+    tests = {WORD: profile["word_share"] > MIN_WORD_SHARE}
+    for label, (own, rival) in COMPARISONS.items():
+        rate = profile[f"rate on {own}"]
+        tests[label] = (rate > MIN_RATE) & (rate > MIN_RATIO * profile[f"rate on {rival}"])
+    enough = profile["firings"] >= MIN_FIRINGS
+    return pd.DataFrame({label: met & enough for label, met in tests.items()})
+
+
+def assign_labels(profile: pd.DataFrame) -> pd.DataFrame:
+    """Each feature's `label`, the `evidence` for it, and its `high` value for clamping.
+
+    A word detector is only that. Among syntactic rules met, the widest gap in rates wins.
+    """
+    met = passes(profile)
+    table = profile[["site", "feature"]].assign(
+        label=UNCLEAR, evidence="meets no label's rule", high=HIGH * profile["mean"]
+    )
+
+    def percent(share: pd.Series) -> pd.Series:
+        return (100 * share).round().astype(int).astype("str") + "%"
+
+    widest = pd.Series(0.0, profile.index)
+    for label, (own, rival) in COMPARISONS.items():
+        rate, rival_rate = profile[f"rate on {own}"], profile[f"rate on {rival}"]
+        wins = met[label] & ~met[WORD] & (rate - rival_rate > widest)
+        widest = widest.mask(wins, rate - rival_rate)
+        rates = percent(rate[wins]) + f" of {own}, " + percent(rival_rate[wins]) + f" of {rival}"
+        table.loc[wins, "label"] = label
+        table.loc[wins, "evidence"] = "fires on " + rates
+        table.loc[wins, "high"] = HIGH * profile.loc[wins, f"mean on {own}"]
+    words = profile[met[WORD]]
+    table.loc[words.index, "label"] = WORD
+    share = percent(words["word_share"])
+    table.loc[words.index, "evidence"] = share + " of its squared activation is on " + words["word"]
+    return table
+
+
+def label_features(
+    lm: LanguageModel, saes: Dictionaries, sentences: Sequence[Sentence]
+) -> pd.DataFrame:
+    return assign_labels(firing_profile(lm, saes, sentences))
+
+
+def labelled(nodes: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """Nodes with their labels. A label that holds at one role only needs a `role` column."""
+    table = nodes.merge(labels, how="left")
+    table = table.fillna({"label": UNCLEAR, "evidence": "no evidence", "high": 0.0})
+    table.loc[table["feature"] == ERROR, ["label", "evidence"]] = "error", "left unexplained"
+    return table
+
+
+def audit(labels: pd.DataFrame, unseen_profile: pd.DataFrame) -> pd.DataFrame:
+    """Per label, the share of its features that meet its rule again on other sentences, and
+    the `chance` that a feature from the same sites does."""
+    met = pd.concat([unseen_profile[["site", "feature"]], passes(unseen_profile)], axis=1)
+    table = labels.merge(met, how="left")
+    rows = []
+    for label in (*COMPARISONS, WORD):
+        again, own = table[label].eq(True), table["label"] == label
+        chance = again.groupby(table["site"]).transform("mean")[own].mean()
+        rows.append((label, int(own.sum()), again[own].mean(), chance))
+    return pd.DataFrame(rows, columns=["label", "features", "confirmed", "chance"])

@@ -1,0 +1,102 @@
+"""Choosing what to clamp: the targeted plan, its variations and its controls."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gardenpath.circuits.attribution import ERROR, NODE
+from gardenpath.circuits.clamps import NO_CLAMPS
+from gardenpath.data.contrasts import SYNTACTIC, Contrast, Rule
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.site_names import layer_of
+
+STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0)
+MIN_IMBALANCE = 0.2  # of a label's activation between the two unambiguous versions
+
+
+def choose_clamps(circuit: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
+    """Apply rules to a labelled circuit. `group` names the rule, and `found_at` the node's role."""
+    parts = [circuit.iloc[:0].assign(found_at="", group="", value=0.0)]
+    for rule in rules:
+        roles = rule.found_at or (rule.role,)
+        nodes = circuit[(circuit["label"] == rule.label) & circuit["role"].isin(roles)]
+        value = nodes["high"] * rule.raised
+        parts.append(
+            nodes.assign(found_at=nodes["role"], role=rule.role, group=rule.name, value=value)
+        )
+    return pd.concat(parts).drop_duplicates(NODE, ignore_index=True)
+
+
+def derive_contrast(
+    name: str, circuit: pd.DataFrame, gp: pd.DataFrame, non_gp: pd.DataFrame, towards_gp: bool
+) -> Contrast:
+    """Rules for a new ambiguity, from the `activity` of its two unambiguous versions.
+
+    A label at a role is raised if it is clearly more active in the version that we push
+    towards, and zeroed if it is clearly more active in the other.
+    """
+    late = circuit["role"].isin(["verb", "determiner", "modifier", "noun"])
+    nodes = circuit[circuit["label"].isin(SYNTACTIC) & late]
+    wanted, unwanted = (
+        nodes.merge(version, on=NODE).groupby(["label", "role"])["activation"].sum()
+        for version in ((gp, non_gp) if towards_gp else (non_gp, gp))
+    )
+    imbalance = wanted.sub(unwanted, fill_value=0) / wanted.add(unwanted, fill_value=0)
+    clear = imbalance[imbalance.abs() > MIN_IMBALANCE].reset_index().to_numpy()
+    rules = tuple(Rule(label, role, raised=lean > 0) for label, role, lean in clear)
+    return Contrast(name, ("", ""), towards_gp, rules)
+
+
+def at_strength(clamps: pd.DataFrame, strength: float) -> pd.DataFrame:
+    """Below 1, go part of the way to each value; above it, raise further while zero stays zero."""
+    return clamps.assign(pull=min(strength, 1.0), value=clamps["value"] * max(strength, 1.0))
+
+
+def variations(
+    clamps: pd.DataFrame, rules: Sequence[Rule], n_layers: int
+) -> dict[str, pd.DataFrame]:
+    """No clamps, all of them, all but the last layer's, and each rule alone, empty or not."""
+    early = clamps[clamps["site"].map(layer_of).astype(int) < n_layers - 1]
+    alone = {rule.name: clamps[clamps["group"] == rule.name] for rule in rules}
+    return {"none": NO_CLAMPS, "targeted": clamps, "without last layer": early, **alone}
+
+
+def random_controls(
+    clamps: pd.DataFrame, active: pd.DataFrame, draws: int, seed: int
+) -> dict[int, pd.DataFrame]:
+    """Swap each clamp's feature for a distinct, untargeted one that is `active` at its site and
+    role. Run these with `matched_to=clamps`, which also matches the size of each edit."""
+    generator = np.random.default_rng(seed)
+    pools = active.drop_duplicates(NODE).groupby(["site", "role"])["feature"].agg(set).to_dict()
+    features = np.tile(clamps["feature"].to_numpy(), (draws, 1))
+    for place, rows in clamps.groupby(["site", "role"]).indices.items():
+        targeted = set(features[0, rows])
+        pool = pools.get(place, set()) - targeted
+        if len(pool) < len(rows):  # too few fire at this role: take those that fire at any
+            pool = set(active.loc[active["site"] == place[0], "feature"]) - targeted
+        if len(pool) < len(rows):
+            raise InputError(f"Too few features fire at {place[0]} for controls. Add more items.")
+        shuffled = generator.permuted(np.tile(sorted(pool), (draws, 1)), axis=1)
+        features[:, rows] = shuffled[:, : len(rows)]
+    return _with_features(clamps, features)
+
+
+def permuted_controls(
+    clamps: pd.DataFrame, circuit: pd.DataFrame, draws: int, seed: int
+) -> dict[int, pd.DataFrame]:
+    """Shuffle labels, and with them clamp values, among the circuit's own nodes at each site and
+    role. A node that is alone there keeps its clamp, which makes this control strict."""
+    generator = np.random.default_rng(seed)
+    nodes = circuit[circuit["feature"] != ERROR].groupby(["site", "role"])["feature"].unique()
+    features = np.tile(clamps["feature"].to_numpy(), (draws, 1))
+    for place, rows in clamps.groupby(["site", "found_at"]).indices.items():
+        pool = np.sort(nodes[place])
+        shuffled = generator.permuted(np.tile(pool, (draws, 1)), axis=1)
+        features[:, rows] = shuffled[:, np.searchsorted(pool, features[0, rows])]
+    return _with_features(clamps, features)
+
+
+def _with_features(clamps: pd.DataFrame, features: np.ndarray) -> dict[int, pd.DataFrame]:
+    plan = clamps[[*NODE, "value"]]
+    return {draw: plan.assign(feature=row) for draw, row in enumerate(features)}

@@ -1,0 +1,1 @@
+"""Stimuli, contrasts, treebanks and pinned downloads."""

@@ -1,0 +1,134 @@
+"""Stimuli: three versions of each prefix, lined up so that every word has a role."""
+
+from os.path import commonprefix
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gardenpath.data.contrasts import CONTRASTS, condition_name, word_roles
+from gardenpath.data.downloads import fetch
+from gardenpath.data.tables import Table, read_table
+from gardenpath.runs.paths import shipped
+
+VERSIONS = ("ambiguous", "gp", "post")
+SENTENCES = tuple(f"sentence_{name}" for name in VERSIONS)
+COLUMNS = ("item", "condition", *SENTENCES)
+_CONTINUATIONS = ("continuation_gp", "continuation_non_gp")
+OPTIONAL = (*_CONTINUATIONS, "critical_word", "sentence_full", "sentence_control")
+
+
+class _CellError(Exception):
+    """A column and what is wrong there."""
+
+
+def stimulus_path(source: str) -> Path:
+    if source == "paper":
+        return fetch("gp-mechanisms/data_csv/gp_same_len.csv")
+    return shipped("data_csv") / "stimuli.csv" if source == "builtin" else Path(source).expanduser()
+
+
+def load_stimuli(source: str = "builtin") -> pd.DataFrame:
+    """One row an item, ready to score: `text`, `roles` and `continuations` are the ambiguous ones.
+
+    `cluster` numbers the ambiguous verbs, and `row` is the place in the file.
+    """
+    return parse_stimuli(read_table(stimulus_path(source), COLUMNS, optional=OPTIONAL))
+
+
+def parse_stimuli(table: Table) -> pd.DataFrame:
+    items = table.require_filled(COLUMNS).reindex(columns=[*COLUMNS, *OPTIONAL], fill_value="")
+    names = items["condition"].map(condition_name).astype("str")
+    items["condition"] = names.groupby(names.str.lower()).transform("first")
+    table.require_distinct(items, ["item", "condition"])
+    table.require_distinct(items, ["sentence_ambiguous", "condition"])
+    parsed = []
+    for row, item in zip(items.index, items.to_dict("records"), strict=True):
+        for check in (_after_verb, _continuations, _check_full_sentences):
+            try:
+                item[check.__name__.lstrip("_")] = check(item)
+            except _CellError as error:
+                table.report(row, *error.args)
+        parsed.append(item | {"row": row})
+    table.raise_problems()
+    items = pd.DataFrame(parsed)[[*COLUMNS, *OPTIONAL[3:], "row", "after_verb", "continuations"]]
+    return with_clusters(version(items, "ambiguous"))
+
+
+def version(items: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The same items, with `text` and `roles` from another of `VERSIONS`."""
+    text = items[f"sentence_{name}"]
+    lengths = zip(text.str.split().str.len(), items["after_verb"], strict=True)
+    return items.assign(text=text, roles=pd.Series([word_roles(*n) for n in lengths], items.index))
+
+
+def verbs(items: pd.DataFrame) -> pd.Series:
+    pairs = zip(items["text"], items["roles"], strict=True)
+    return pd.Series([t.lower().split()[roles.index("verb")] for t, roles in pairs], items.index)
+
+
+def with_clusters(items: pd.DataFrame) -> pd.DataFrame:
+    """Items that share a verb form a cluster. A new contrast may hinge on one word, such as
+    "and"; its items then stand alone."""
+    verb = verbs(items)
+    one_word = verb.groupby(items["condition"]).transform("nunique") == 1
+    shared = verb.mask(one_word & ~items["condition"].isin(list(CONTRASTS)), items["item"])
+    return items.assign(cluster=pd.factorize(items["condition"] + " " + shared)[0])
+
+
+def _after_verb(item: dict[Any, Any]) -> int:
+    """How many words follow the critical one, which is the same in all three versions."""
+    words = [item[column].split() for column in SENTENCES]
+    if len({*map(tuple, words)}) < 3:
+        raise _CellError("sentence_gp and sentence_post", "the three versions must all differ")
+    same_end = len(commonprefix([sentence[::-1] for sentence in words]))
+    if critical := item["critical_word"]:
+        places = [
+            n for n, word in enumerate(words[0], 1) if critical.lower() in (word.lower(), str(n))
+        ]
+        if len(places) != 1:
+            problem = f"{critical!r} matches {len(places)} words; give the word or its number"
+            raise _CellError("critical_word", problem)
+        after = len(words[0]) - places[0]
+        lined_up = same_end >= after and min(map(len, words)) > after
+    else:
+        after = same_end
+        lined_up = all(len(commonprefix(words)) + 1 + after == len(each) for each in words)
+    if not lined_up:
+        raise _CellError(
+            "sentence_gp and sentence_post",
+            "the versions do not line up. They should differ in one word only or, with a "
+            "critical_word column, agree in every word after it",
+        )
+    if not after:
+        raise _CellError("sentence_ambiguous", "at least one word must follow the critical one")
+    return after
+
+
+def _continuations(item: dict[Any, Any]) -> tuple[str, ...]:
+    # Cells lose their outer spaces, so a word gets its space back and punctuation gets none.
+    own = tuple(" " * item[column][:1].isalnum() + item[column] for column in _CONTINUATIONS)
+    if not any(own) and item["condition"] in CONTRASTS:
+        own = CONTRASTS[item["condition"]].continuations
+    elif not all(own):
+        raise _CellError(
+            "condition",
+            f"{item['condition']!r} needs both continuation_gp and continuation_non_gp; only "
+            f"{', '.join(CONTRASTS)} may leave the two empty",
+        )
+    if own[0] == own[1]:
+        raise _CellError("continuation_non_gp", "the two continuations are the same")
+    for column in SENTENCES:
+        if item[column].endswith((*own, ".", "?", "!", ",")):
+            problem = "it already ends in a continuation or punctuation; stop at the noun"
+            raise _CellError(column, problem)
+    return own
+
+
+def _check_full_sentences(item: dict[Any, Any]) -> None:
+    full, control = item["sentence_full"], item["sentence_control"]
+    rest = full.removeprefix(item["sentence_ambiguous"])
+    if full and (rest == full or not rest.startswith(" ")):
+        raise _CellError("sentence_full", "it should be sentence_ambiguous and then more words")
+    if bool(full) != bool(control) or not control.endswith(rest):
+        raise _CellError("sentence_control", "it should end in the same words as sentence_full")

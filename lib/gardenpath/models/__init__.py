@@ -1,0 +1,1 @@
+"""Loading, tokenising, tracing and scoring causal language models."""

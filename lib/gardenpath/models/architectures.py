@@ -1,0 +1,97 @@
+"""The table of architectures: the only place that knows one model family from another."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.site_names import all_sites, kind_of, layer_of
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Module paths are relative to a block, and `blocks` to the base model."""
+
+    blocks: str
+    attn: str  # its output is what attention writes to the residual stream
+    mlp: str  # likewise for the MLP
+    attn_input: str | None = None  # if set, the attention site is this module's input instead
+    parallel: str | None = None  # the config flag that stops the MLP from reading attention
+    soft_cap: str | None = None  # the config field that caps the logits
+    attention: str = "sdpa"
+
+
+_LLAMA = Architecture("layers", "self_attn", "mlp")
+ARCHITECTURES = {
+    "gpt_neox": Architecture("layers", "attention", "mlp", parallel="use_parallel_residual"),
+    "gpt2": Architecture("h", "attn", "mlp"),
+    "llama": _LLAMA,
+    "mistral": _LLAMA,
+    "qwen2": _LLAMA,
+    "qwen3": _LLAMA,
+    "gemma2": Architecture(
+        "layers",
+        "post_attention_layernorm",
+        "post_feedforward_layernorm",
+        attn_input="self_attn.o_proj",  # where Gemma Scope reads
+        soft_cap="final_logit_softcapping",
+        attention="eager",  # the only path that caps attention scores
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    module: str
+    side: str  # "input" or "output"
+    width: int
+    direct: bool = True  # a change here reaches the block's output unaltered, and by no other path
+
+    @property
+    def layer(self) -> int:
+        return layer_of(self.name)
+
+
+def architecture_of(model_type: str) -> Architecture:
+    if model_type not in ARCHITECTURES:
+        raise InputError(
+            f"The architecture {model_type!r} is not supported; these are: "
+            f"{', '.join(ARCHITECTURES)}. To add it, give ARCHITECTURES in "
+            "gardenpath/models/architectures.py a row that names its blocks and the two modules "
+            "that write to the residual stream."
+        )
+    return ARCHITECTURES[model_type]
+
+
+def sites_of(base_model: Any) -> dict[str, Site]:
+    """Every site of a model, in execution order."""
+    config = base_model.config
+    row, width = architecture_of(config.model_type), config.hidden_size
+    parallel = bool(row.parallel and getattr(config, row.parallel))
+
+    def site(name: str) -> Site:
+        block = f"{row.blocks}.{max(layer_of(name), 0)}"
+        match kind_of(name):
+            case "embed":
+                return Site(name, block, "input", width)
+            case "attn" if row.attn_input:
+                module = f"{block}.{row.attn_input}"
+                heads_width = base_model.get_submodule(module).in_features
+                return Site(name, module, "input", heads_width, direct=False)
+            case "attn":
+                return Site(name, f"{block}.{row.attn}", "output", width, direct=parallel)
+            case "mlp":
+                return Site(name, f"{block}.{row.mlp}", "output", width)
+        return Site(name, block, "output", width)
+
+    return {name: site(name) for name in all_sites(config.num_hidden_layers)}
+
+
+def writers_of(config: Any) -> list[Site]:
+    """What is added to the embedding to make the last residual stream, in execution order."""
+    row = architecture_of(config.model_type)
+    return [
+        Site(f"{kind}_{layer}", f"{row.blocks}.{layer}.{module}", "output", config.hidden_size)
+        for layer in range(config.num_hidden_layers)
+        for kind, module in (("attn", row.attn), ("mlp", row.mlp))
+    ]

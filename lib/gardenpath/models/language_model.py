@@ -1,0 +1,95 @@
+"""A loaded model, behind the one vocabulary that every experiment uses."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gardenpath.models.architectures import Site, architecture_of, sites_of, writers_of
+from gardenpath.models.devices import total_memory
+from gardenpath.models.tokens import Vocabulary
+from gardenpath.models.tracing import Edit, Tracer
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.site_names import site_order
+
+
+@dataclass(eq=False)
+class LanguageModel:
+    name: str
+    revision: str
+    network: Any  # the transformers model, frozen
+    vocabulary: Vocabulary
+
+    def __post_init__(self) -> None:
+        self.network.eval().requires_grad_(False)
+        config = self.network.config
+        self.n_layers: int = config.num_hidden_layers
+        self.width: int = config.hidden_size
+        self.device: torch.device = self.network.device
+        self.sites: dict[str, Site] = sites_of(self.network.base_model)
+        self._tracer = Tracer(self.network.base_model)
+        cap_field = architecture_of(config.model_type).soft_cap
+        self._soft_cap: float | None = getattr(config, cap_field) if cap_field else None
+        self._check_writers()
+
+    @property
+    def key(self) -> dict[str, str]:
+        """The model's part of every cache key."""
+        dtype = str(self.network.dtype).removeprefix("torch.")
+        return {"revision": self.revision, "dtype": dtype, "device": self.device.type}
+
+    @cached_property
+    def batch_tokens(self) -> int:
+        """Tokens per pass, such that a backward pass takes at most an eighth of the memory."""
+        per_token = 4 * 40 * self.width * self.n_layers
+        most = 2_048 if self.device.type == "cpu" else 16_384
+        return max(256, min(most, total_memory(self.device) // 8 // per_token))
+
+    def run(self, ids: Tensor, edits: Mapping[str, Edit] | None = None, **options: Any) -> Tensor:
+        """Final hidden states under edits by site name. `Tracer.run` explains the options."""
+        edits = edits or {}
+        ordered = [(self.sites[name], edits[name]) for name in sorted(edits, key=site_order)]
+        return self._tracer.run(ids, ordered, **options)
+
+    def record(self, ids: Tensor, sites: Iterable[str], **options: Any) -> dict[str, Tensor]:
+        """Activations [rows, tokens, width] by site; later layers never run."""
+        found: dict[str, Tensor] = {}
+        self.run(ids, {s: partial(found.__setitem__, s) for s in sites}, stop=True, **options)
+        for site, activation in found.items():
+            require_finite(activation, site)
+        return found
+
+    def logits(self, hidden: Tensor, tokens: Tensor | None = None) -> Tensor:
+        """Final float32 logits [n, vocabulary], or [n] for one token per row of `hidden`."""
+        head = self.network.get_output_embeddings()
+        if tokens is None:
+            logits = head(hidden).float()
+        else:
+            logits = (hidden.float() * head.weight[tokens].float()).sum(-1)
+        return self._soft_cap * torch.tanh(logits / self._soft_cap) if self._soft_cap else logits
+
+    def _check_writers(self) -> None:
+        ids = torch.arange(1, 5, device=self.device)[None]
+        last = self.sites[f"resid_{self.n_layers - 1}"]
+        self.record(ids, self.sites)  # names the first site that holds a NaN
+        parts: list[Tensor] = []
+        sites = [self.sites["embed"], *writers_of(self.network.config), last]
+        self._tracer.run(ids, [(site, parts.append) for site in sites], stop=True)
+        *written, stream = parts
+        gap = (torch.stack(written).sum(0) - stream).norm() / torch.stack(written).norm()
+        if gap > max(1e-4, 8 * torch.finfo(self.network.dtype).eps):
+            raise InputError(
+                f"In {self.name}, the modules listed as writers do not sum to the residual stream "
+                f"(relative gap {gap:.2g}). Correct its row in gardenpath/models/architectures.py."
+            )
+
+
+def require_finite(values: Tensor, site: str) -> None:
+    if not values.detach().sum().isfinite():
+        raise InputError(
+            f"NaN or infinite values at {site}. Try -p dtype float32; if they remain, the "
+            "model's or the dictionary's weights are damaged."
+        )

@@ -1,0 +1,27 @@
+"""Sampling text from a model."""
+
+import torch
+from torch import Tensor
+
+from gardenpath.models.language_model import LanguageModel, require_finite
+
+TOP_K, TEMPERATURE = 300, 0.9
+
+
+def draw(logits: Tensor, generator: torch.Generator) -> Tensor:
+    """One token [rows, 1] per row of logits [rows, vocabulary]."""
+    top = logits.topk(min(TOP_K, logits.shape[-1]))
+    require_finite(top.values, "the logits")
+    choice = torch.multinomial((top.values / TEMPERATURE).softmax(-1).cpu(), 1, generator=generator)
+    return top.indices.gather(1, choice.to(logits.device))
+
+
+def sample(lm: LanguageModel, ids: Tensor, length: int, generator: torch.Generator) -> Tensor:
+    """Extend ids [rows, tokens] to [rows, length]."""
+    cache, fresh = None, ids
+    while ids.shape[1] < length:
+        output = lm.network.base_model(fresh, cache=cache, use_cache=True)
+        cache = output.cache
+        fresh = draw(lm.logits(output.last_hidden_state[:, -1]), generator)
+        ids = torch.cat([ids, fresh], dim=1)
+    return ids

@@ -1,0 +1,63 @@
+"""The one path from hidden states to probabilities.
+
+Hidden states may hold several copies of a batch, one per intervention:
+[copies * rows, tokens - shared, width].
+"""
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from gardenpath.models.language_model import LanguageModel, require_finite
+from gardenpath.models.prompts import Batch, batches, encode, with_keys
+from gardenpath.runs.progress import progress
+
+
+def read_out(
+    lm: LanguageModel, batch: Batch, hidden: Tensor, shared: int = 0
+) -> tuple[Tensor, Tensor]:
+    """Log-probabilities of the continuations [copies, prompts, continuations], and of every
+    token directly after the prompt [copies, prompts, vocabulary]."""
+    hidden = hidden.unflatten(0, (-1, len(batch.ids)))
+    row, place, token, slot = batch.targets
+    length = batch.ids.shape[1]
+    spots, spot_of_target = (row * length + place).unique(return_inverse=True)
+    states = hidden[:, spots // length, spots % length - shared]  # [copies, spots, width]
+    log_probs = lm.logits(states.flatten(0, 1)).log_softmax(-1).unflatten(0, states.shape[:2])
+    picked = log_probs[:, spot_of_target, token]
+    require_finite(picked, "the logits")
+    totals = picked.new_zeros(len(picked), int(slot.max()) + 1).index_add(1, slot, picked)
+    if len(spots) > len(batch.prompts):
+        log_probs = log_probs[:, torch.searchsorted(spots, batch.ends[0] * length + batch.ends[1])]
+    return totals.unflatten(1, (len(batch.prompts), -1)), log_probs
+
+
+def margin(lm: LanguageModel, batch: Batch, hidden: Tensor) -> Tensor:
+    """m = log p(GP) - log p(non-GP), as [copies, prompts]."""
+    row, place, token, _ = batch.targets
+    if len(token) == 2 * len(batch.prompts):
+        # Two single tokens share a normaliser, so the rest of the vocabulary is not needed.
+        states = hidden.unflatten(0, (-1, len(batch.ids)))[:, row, place]
+        scores = lm.logits(states, token).unflatten(1, (-1, 2))
+    else:
+        scores, _ = read_out(lm, batch, hidden)
+    return scores[..., 0] - scores[..., 1]
+
+
+def measures(log_probs: Tensor) -> dict[str, np.ndarray]:
+    """The result columns, flattened, from log-probabilities [..., 2]."""
+    gp, non_gp = log_probs.cpu().double().flatten(0, -2).numpy().T
+    p_gp, p_non_gp = np.exp(gp), np.exp(non_gp)
+    return {"p_gp": p_gp, "p_non_gp": p_non_gp, "delta_p": p_gp - p_non_gp, "m": gp - non_gp}
+
+
+def score(lm: LanguageModel, items: pd.DataFrame) -> pd.DataFrame:
+    """Each item's `p_gp`, `p_non_gp`, their difference `delta_p` and log ratio `m`."""
+    tables = []
+    groups = list(batches(encode(lm.vocabulary, items), lm.batch_tokens, lm.device))
+    for batch in progress(groups, "Scoring"):
+        log_probs, _ = read_out(lm, batch, lm.run(batch.ids))
+        indices = [prompt.index for prompt in batch.prompts]
+        tables.append(pd.DataFrame({"prompt": indices, **measures(log_probs)}))
+    return with_keys(pd.concat(tables), items)

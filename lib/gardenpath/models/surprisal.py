@@ -1,0 +1,36 @@
+"""Surprisal, word by word."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gardenpath.models.language_model import LanguageModel, require_finite
+from gardenpath.models.prompts import by_length, pad
+from gardenpath.runs.progress import progress
+
+
+def word_surprisal(lm: LanguageModel, sentences: Sequence[str]) -> pd.DataFrame:
+    """`surprisal` in bits for each `word_number` (from 1) of each `sentence_index`.
+
+    A word sums its tokens, attached punctuation included. A model with no start token cannot
+    score a first word, which is then missing rather than zero.
+    """
+    encoded = [lm.vocabulary.encode(sentence) for sentence in sentences]
+    bits: dict[int, np.ndarray] = {}
+    groups = list(by_length([len(tokens.ids) for tokens in encoded], lm.batch_tokens // 4))
+    for group in progress(groups, "Scoring sentences"):
+        ids = pad([encoded[index].ids for index in group]).to(lm.device)
+        log_probs = lm.logits(lm.run(ids)[:, :-1]).log_softmax(-1)
+        picked = log_probs.gather(2, ids[:, 1:, None])[..., 0]  # [rows, tokens - 1]
+        require_finite(picked, "the logits")
+        bits |= zip(group, -picked.cpu().double().numpy() / math.log(2), strict=True)
+    rows = []
+    for index, (sentence, tokens) in enumerate(zip(sentences, encoded, strict=True)):
+        per_token = np.append(np.nan, bits[index])[: len(tokens.ids)]
+        for number, word in enumerate(sentence.split()):
+            own = per_token[np.equal(tokens.words, number)]
+            rows.append((index, number + 1, word, len(own), own.sum()))
+    columns = ["sentence_index", "word_number", "word", "n_tokens", "surprisal"]
+    return pd.DataFrame(rows, columns=columns)

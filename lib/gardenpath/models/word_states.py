@@ -1,0 +1,43 @@
+"""One activation vector per treebank word."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from gardenpath.data.treebank import Sentence
+from gardenpath.models.language_model import LanguageModel
+from gardenpath.models.prompts import by_length, pad
+from gardenpath.models.streaming import stream
+
+
+def word_states(
+    lm: LanguageModel, sentences: Sequence[Sentence], sites: Sequence[str], for_probes: bool = False
+) -> Iterator[tuple[str, Tensor]]:
+    """Yield each site with [words, width], words in corpus order.
+
+    A word is its last token, where it is first seen whole. Probes follow the paper instead:
+    a start token for every model, and the mean over a word's tokens.
+    """
+    tokenizer = lm.vocabulary.tokenizer
+    start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+    extra = (start,) if for_probes and not lm.vocabulary.bos else ()
+    ids, slots, total = [], [], 0
+    for sentence in sentences:
+        tokens = lm.vocabulary.encode(sentence.text, sentence.starts)
+        words = [*[-1] * len(extra), *tokens.words]
+        if not for_probes:
+            words = [-1 if a == b else a for a, b in zip(words, [*words[1:], -1], strict=True)]
+        ids.append(extra + tokens.ids)
+        slots.append([total + word if word >= 0 else -1 for word in words])
+        total += len(sentence.forms)
+    groups = list(by_length([len(each) for each in ids], lm.batch_tokens))
+    places = [pad([slots[index] for index in group], -1) for group in groups]
+    counts = torch.bincount(torch.cat([place[place >= 0] for place in places]), minlength=total)
+    # A word inside the token that began the last one, as in "cannot", takes that token's state.
+    source = torch.where(counts > 0, torch.arange(total), 0).cummax(0).values
+    for site, spill in stream(lm, [pad([ids[i] for i in group]) for group in groups], sites):
+        states = torch.zeros(total, lm.sites[site].width)
+        for place, activations in zip(places, iter(spill), strict=True):
+            states.index_add_(0, place[place >= 0], activations[place >= 0])
+        yield site, states.div_(counts.clamp(min=1)[:, None])[source]

@@ -1,0 +1,1 @@
+"""Parse probes: transitions, training and decoding."""

@@ -1,0 +1,1 @@
+"""Claims, charts, widgets and the book."""

@@ -1,0 +1,1 @@
+"""Parameters, the cache, result files and progress."""

@@ -1,0 +1,113 @@
+"""The cache: one folder per key, built once, checked on every use."""
+
+import json
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import file_hash, fingerprint, lock_for, replacing_folder
+from gardenpath.runs.paths import cache_root
+from gardenpath.runs.progress import notice
+
+FORMAT_VERSION = 1
+_MANIFEST = "entry.json"
+
+# Raise a method's version whenever its output changes for the same inputs.
+METHOD_VERSIONS = {
+    "corpus": 1,
+    "dictionary": 1,
+    "quality": 1,
+    "labels": 1,
+    "attribution": 1,
+    "clamps": 1,
+    "edges": 1,
+    "ablation": 1,
+    "probe": 1,
+    "parses": 1,
+    "contexts": 1,
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`key` holds everything that affects the content; `about` only describes it in listings."""
+
+    kind: str
+    key: Mapping[str, Any]
+    about: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}-{fingerprint([METHOD_VERSIONS[self.kind], self.key])}"
+
+    @property
+    def folder(self) -> Path:
+        return cache_root() / "entries" / self.name
+
+    def ready(self) -> bool:
+        """Whether the entry is whole. A damaged one is removed, with a notice."""
+        with lock_for(self.folder):
+            if not self.folder.exists():
+                return False
+            if _intact(self.folder):
+                return True
+            notice(f"cache entry {self.name} is damaged and will be rebuilt")
+            shutil.rmtree(self.folder)
+            return False
+
+    def get(self, build: Callable[[Path], object]) -> Path:
+        """The entry's folder, filled by `build` unless this or another process already has."""
+        with lock_for(self.folder):
+            if not self.ready():
+                with replacing_folder(self.folder) as staging:
+                    build(staging)
+                    files = {path.name: file_hash(path) for path in staging.iterdir()}
+                    manifest = {"format": FORMAT_VERSION, "about": self.about, "files": files}
+                    (staging / _MANIFEST).write_text(json.dumps(manifest), "utf-8")
+        return self.folder
+
+    def table(self, build: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        folder = self.get(lambda staging: build().to_parquet(staging / "table.parquet"))
+        return pd.read_parquet(folder / "table.parquet")
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    try:
+        return json.loads((folder / _MANIFEST).read_text("utf-8"))
+    except (FileNotFoundError, ValueError):
+        return {"about": "(damaged)", "files": {}}
+
+
+def _intact(folder: Path) -> bool:
+    files = _manifest(folder)["files"]
+    return bool(files) and all(
+        (folder / name).exists() and file_hash(folder / name) == digest
+        for name, digest in files.items()
+    )
+
+
+def list_entries() -> pd.DataFrame:
+    rows = [
+        (folder.name, sum(f.stat().st_size for f in folder.iterdir()), _manifest(folder)["about"])
+        for folder in sorted(cache_root().glob("entries/[!.]*"))
+    ]
+    return pd.DataFrame(rows, columns=["entry", "bytes", "about"])
+
+
+def remove_entries(names: list[str]) -> list[str]:
+    """Remove entries by name or by kind. Nothing is removed if any name matches none."""
+    entries = list(list_entries()["entry"])
+    matches = {name: [e for e in entries if name in (e, e.split("-")[0])] for name in names}
+    if unknown := [name for name, found in matches.items() if not found]:
+        raise InputError(f"No cache entry or kind is named {unknown}. See `gardenpath cache`.")
+    removed = sorted({entry for found in matches.values() for entry in found})
+    for entry in removed:
+        folder = cache_root() / "entries" / entry
+        with lock_for(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+    return removed

@@ -1,0 +1,68 @@
+"""Fingerprints of content, and writes that happen whole or not at all."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(content: Any) -> str:
+    """A short hash of JSON-like data, which may hold DataFrames."""
+    text = json.dumps(content, sort_keys=True, default=lambda table: table.to_csv(index=False))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def lock_for(path: Path) -> FileLock:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path.with_name(f".{path.name}.lock"), is_singleton=True)
+
+
+@contextmanager
+def replacing_folder(target: Path) -> Iterator[Path]:
+    """Yield an empty folder that takes the target's place only if the block succeeds."""
+    staging, retired = (target.with_name(f".{target.name}.{end}") for end in ("partial", "old"))
+    with lock_for(target):
+        if retired.exists() and not target.exists():  # a kill fell between the two renames
+            retired.rename(target)
+        for leftover in (staging, retired):
+            shutil.rmtree(leftover, ignore_errors=True)
+        staging.mkdir()
+        try:
+            yield staging
+            if target.exists():
+                target.rename(retired)
+            staging.rename(target)
+            shutil.rmtree(retired, ignore_errors=True)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write atomically. Text that a spreadsheet would run as a formula gets a leading quote."""
+    formula = r"^('*(?:[=@]|[+-].*[(|!]))"
+    safe = table.copy()
+    for column in safe.select_dtypes(["str", "object"]):
+        safe[column] = safe[column].replace(formula, r"'\1", regex=True)
+    staging = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        safe.to_csv(staging, index=False, float_format="%.6g", lineterminator="\n")
+        staging.replace(path)
+    finally:
+        staging.unlink(missing_ok=True)
+
+
+def unquote_formulas(text: pd.Series) -> pd.Series:
+    """Undo the quote that `write_csv` adds."""
+    return text.str.replace(r"^'('*(?:[=@]|[+-].*[(|!]))", r"\1", regex=True)

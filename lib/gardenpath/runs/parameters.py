@@ -1,0 +1,170 @@
+"""Every notebook parameter: its default, its meaning and its valid values."""
+
+import difflib
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import file_hash, fingerprint
+from gardenpath.runs.model_names import GEMMA, HUB_IDS, PYTHIA, hub_id, is_folder, short_name
+from gardenpath.runs.scales import SCALES
+from gardenpath.runs.site_names import SYNTAX, parse_terms
+
+
+@dataclass(frozen=True)
+class Parameter:
+    default: Any
+    valid: str  # completes "Use ..."
+    accepts: Callable[[Any], object]
+    keywords: tuple[str, ...] | None = None  # if set, any other value is a path
+
+
+def _choice(*options: str) -> Parameter:
+    return Parameter(options[0], " or ".join(options), lambda value: value in options)
+
+
+def _source(*options: str, path: str) -> Parameter:
+    exists = Path.is_dir if path.endswith("folder") else Path.is_file
+    return Parameter(
+        options[0],
+        f"{', '.join(options)} or the path of {path}",
+        lambda value: value in options or exists(Path(value).expanduser()),
+        options,
+    )
+
+
+def _number(default: float, least: float) -> Parameter:
+    kinds, noun = ((int,), "whole number") if isinstance(default, int) else ((int, float), "number")
+    return Parameter(
+        default, f"a {noun} from {least} up", lambda v: type(v) in kinds and least <= v < 2**32
+    )
+
+
+_FLAG = Parameter(False, "True or False", lambda value: isinstance(value, bool))
+PARAMETERS = {
+    "model": Parameter(
+        PYTHIA,
+        f"{', '.join(HUB_IDS)}, a Hugging Face id such as owner/name, or an existing folder",
+        lambda value: is_folder(value) or hub_id(value),
+    ),
+    "stimuli": _source("builtin", "paper", path="a CSV or .xlsx file"),
+    "dictionaries": _source("default", "local", "published", path="a folder"),
+    "corpus": _source("sampled", "ewt", path="a text file"),
+    "features": _number(0, 0),
+    "labels": _source("default", "auto", "paper", path="a CSV or .xlsx file"),
+    "treebank": _source("builtin", "ewt", path="a CoNLL-U file"),
+    "sites": Parameter("all", SYNTAX, parse_terms),
+    "threshold": _number(0.05, 0.001),
+    "questions": _source("builtin", "paper", path="a CSV or .xlsx file"),
+    "chat_template": _FLAG,
+    "probes": _source("local", path="a folder"),
+    "probe_size": _choice("small", "paper"),
+    "annotations": Parameter("labels.csv", "a path ending in .csv", lambda v: v.endswith(".csv")),
+    "outside_data": _FLAG,
+    "scale": _choice(*SCALES),
+    "seed": _number(0, 0),
+    "device": Parameter(
+        "auto",
+        "auto, cpu, mps, cuda or cuda:N",
+        lambda value: re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", value),
+    ),
+    "dtype": _choice("auto", "float32", "bfloat16", "float16"),
+    "results": Parameter("results", "a folder", lambda value: value and not Path(value).is_file()),
+}
+
+_RUN = ("outside_data", "scale", "seed", "device", "dtype", "results")
+_SAES = ("dictionaries", "corpus", "features", "sites")
+_CIRCUIT = ("model", "stimuli", *_SAES, "labels", "treebank", "threshold")
+NOTEBOOKS = {
+    "behavior": ("model", "stimuli", *_RUN),
+    "dictionaries": ("model", *_SAES, "treebank", *_RUN),
+    "circuits": (*_CIRCUIT, *_RUN),
+    "causal": (*_CIRCUIT, *_RUN),
+    "generalization": (*_CIRCUIT, *_RUN),
+    "readings": (*_CIRCUIT, *_RUN),
+    "probes": ("model", "stimuli", *_SAES, "treebank", "threshold", "probes", "probe_size", *_RUN),
+    "comprehension": ("model", "questions", "chat_template", *_RUN),
+    "reuse": (*_CIRCUIT, "questions", "chat_template", *_RUN),
+    "explore": (*_CIRCUIT, "annotations", *_RUN),
+}
+
+
+def resolve(notebook: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """All of a notebook's parameters, checked, with the model's own defaults filled in."""
+    names = NOTEBOOKS[notebook]
+    problems = [_unknown(name, notebook) for name in given if name not in names]
+    values = {name: given.get(name, PARAMETERS[name].default) for name in names}
+    for name, value in values.items():
+        parameter = PARAMETERS[name]
+        if isinstance(parameter.default, bool) and str(value).lower() in ("true", "false"):
+            values[name] = str(value).lower() == "true"
+        elif isinstance(parameter.default, str):
+            values[name] = str(value)  # papermill reads a folder named 2024 as a number
+        if not parameter.accepts(values[name]):
+            problems.append(f"{name}={value!r} is not valid. Use {parameter.valid}.")
+    if problems:
+        raise InputError("\n".join(problems))
+    values |= {k: v for k, v in _model_defaults(values).items() if values.get(k) == "default"}
+    _check_together(values)
+    return values
+
+
+def _unknown(name: str, notebook: str) -> str:
+    names = NOTEBOOKS[notebook]
+    hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, names, 1))
+    return f"{notebook} has no parameter {name!r}.{hint} It takes: {', '.join(names)}."
+
+
+def _model_defaults(values: Mapping[str, Any]) -> dict[str, str]:
+    usual = "published" if short_name(values["model"]) == GEMMA else "local"
+    chosen = usual if values.get("dictionaries") == "default" else values.get("dictionaries")
+    return {"dictionaries": usual, "labels": "paper" if chosen == "published" else "auto"}
+
+
+def _check_together(values: Mapping[str, Any]) -> None:
+    source = values.get("dictionaries", "local")
+    if source == "published" and short_name(values["model"]) not in (PYTHIA, GEMMA):
+        raise InputError(
+            f"Published dictionaries exist for {PYTHIA} and {GEMMA}, not {values['model']}. "
+            "Use -p dictionaries local, or a folder."
+        )
+    if values.get("labels") == "paper" and source != "published":
+        raise InputError(
+            f"labels=paper names features of the published dictionaries, and dictionaries={source} "
+            "numbers its features differently. Use -p dictionaries published or -p labels auto."
+        )
+    if source != "local" and (values["corpus"] != "sampled" or values["features"]):
+        raise InputError(
+            f"corpus and features set up local training, but dictionaries={source}. "
+            "Drop them, or add -p dictionaries local."
+        )
+
+
+def changed(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The resolved parameters that differ from their defaults and affect the result."""
+    defaults = {name: PARAMETERS[name].default for name in values} | _model_defaults(values)
+    ignored = ("model", "results", "annotations")
+    return {k: v for k, v in values.items() if v != defaults[k] and k not in ignored}
+
+
+def is_path(name: str, value: Any) -> bool:
+    keywords = PARAMETERS[name].keywords
+    return keywords is not None and value not in keywords
+
+
+def variant(values: Mapping[str, Any]) -> str:
+    """A readable folder name, distinct for distinct runs."""
+    parts = []
+    for name, value in changed(values).items():
+        text = str(value)
+        if is_path(name, value):
+            path = Path(value).expanduser().resolve()
+            identity = file_hash(path) if path.is_file() else fingerprint(str(path))
+            text = f"{path.stem[:20]}-{identity[:6]}"
+        text = re.sub(r"[^\w.+-]", "-", text.replace(",", "+").replace("/", "-x"))
+        parts.append(f"{name}-{text}")
+    name = "_".join(parts) or "default"
+    return name if len(name) <= 120 else f"{name[:110]}-{fingerprint(name)[:8]}"

@@ -1,0 +1,98 @@
+"""One execution of a notebook: its checked parameters, and the folder that it writes at the end."""
+
+import json
+import re
+import shlex
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import psutil
+
+from gardenpath.runs.cache import METHOD_VERSIONS
+from gardenpath.runs.files import replacing_folder, write_csv
+from gardenpath.runs.model_names import PYTHIA, short_name
+from gardenpath.runs.parameters import NOTEBOOKS, changed, resolve, variant
+from gardenpath.runs.progress import notice
+from gardenpath.runs.scales import SCALES, Scale
+
+FORMAT_VERSION = 1
+_LIBRARIES = ("gardenpath", "torch", "transformers", "nnsight", "pandas", "numpy")
+
+
+@dataclass
+class Run:
+    notebook: str
+    parameters: dict[str, Any]
+    model_revision: str = ""
+    inputs: dict[str, str] = field(default_factory=dict)  # name to hash
+    started: float = field(default_factory=time.time)
+
+    def __post_init__(self) -> None:
+        # Fixed now, because the variant hashes input files that may be edited during the run.
+        model = short_name(self.parameters["model"])
+        self.name = Path(model, self.notebook, variant(self.parameters))
+        self.folder = Path(self.parameters["results"]).expanduser() / self.name
+
+    def __getitem__(self, name: str) -> Any:
+        return self.parameters[name]
+
+    @property
+    def scale(self) -> Scale:
+        return SCALES[self["scale"]]
+
+    @property
+    def command(self) -> str:
+        model = {} if self["model"] == PYTHIA else {"model": self["model"]}
+        given = model | changed(self.parameters)
+        options = "".join(f" -p {k} {shlex.quote(str(v))}" for k, v in given.items())
+        return f"papermill notebooks/{self.notebook}.ipynb out.ipynb{options}"
+
+    def write(self, tables: Mapping[str, pd.DataFrame], summary: list[str]) -> dict[str, Any]:
+        """Replace the run's folder in one step, so that it never mixes two runs."""
+        record = {
+            "format": FORMAT_VERSION,
+            "notebook": self.notebook,
+            "name": self.name.as_posix(),
+            "command": self.command,
+            "parameters": {k: v for k, v in self.parameters.items() if k != "results"},
+            "model_revision": self.model_revision,
+            "inputs": self.inputs,
+            "libraries": {name: version(name) for name in _LIBRARIES},
+            "methods": METHOD_VERSIONS,
+            "started": round(self.started, 3),
+            "seconds": round(time.time() - self.started, 1),
+            "peak_memory_gb": round(peak_memory() / 1e9, 2),
+            "summary": summary,
+        }
+        with replacing_folder(self.folder) as staging:
+            for name, table in tables.items():
+                write_csv(table, staging / f"{name}.csv")
+            (staging / "run.json").write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+        notice("\n  ".join([f"results are in {self.folder}", *summary]))
+        return record
+
+
+def start_run(notebook: str, namespace: Mapping[str, Any]) -> Run:
+    """Check the parameters among a notebook's globals. Call it in the cell after theirs."""
+    # papermill only warns about a misspelled name, so read the cell that it injected.
+    previous_cell = "".join(namespace.get("In", [])[-2:-1])
+    names = list(NOTEBOOKS[notebook])
+    if previous_cell.startswith("# Parameters\n"):
+        names += re.findall(r"^(\S+) = ", previous_cell, re.MULTILINE)
+    return Run(notebook, resolve(notebook, {name: namespace.get(name) for name in names}))
+
+
+def peak_memory() -> int:
+    """This process's largest resident size so far, in bytes."""
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit

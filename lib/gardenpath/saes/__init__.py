@@ -1,0 +1,1 @@
+"""Sparse dictionaries: the type, its training, published formats and the store."""

@@ -1,0 +1,90 @@
+"""The text that dictionaries train on and are judged on, as rows of token ids."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from gardenpath.data.lexicon import lexicon
+from gardenpath.data.text import read_text
+from gardenpath.data.treebank import load_treebank
+from gardenpath.models.language_model import LanguageModel
+from gardenpath.models.sampling import sample
+from gardenpath.runs.cache import METHOD_VERSIONS, Entry
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import fingerprint
+from gardenpath.runs.progress import progress
+
+ROW_TOKENS = 24
+_PIECE_ROWS = 512  # a killed run loses at most one piece
+_MIN_TOKENS = 1_000
+
+
+def sampled_rows(lm: LanguageModel, tokens: int, stream: str) -> Tensor:
+    """The model's own text [rows, ROW_TOKENS]. Each `stream` is an independent sample."""
+    words = lexicon()["opener"]
+    starts = 1 + len(lm.vocabulary.bos)
+    openers = torch.tensor([lm.vocabulary.encode(word).ids[:starts] for word in words])
+
+    def build(key: dict[str, Any], folder: Path) -> None:
+        seed = int(fingerprint([stream, key["piece"]]), 16)
+        generator = torch.Generator().manual_seed(seed)
+        ids = openers[torch.randint(len(openers), (key["rows"],), generator=generator)]
+        ids = sample(lm, ids.to(lm.device), ROW_TOKENS, generator)
+        save_file({"ids": ids.int().cpu()}, folder / "ids.safetensors")
+
+    pieces, total = [], -(-tokens // ROW_TOKENS)
+    for start in progress(range(0, total, _PIECE_ROWS), "Sampling text"):
+        rows = min(_PIECE_ROWS, total - start)
+        key = {"model": lm.key, "stream": stream, "piece": start, "rows": rows, "openers": words}
+        folder = Entry("corpus", key, f"{lm.name} {stream}").get(partial(build, key))
+        pieces.append(load_file(folder / "ids.safetensors")["ids"])
+    return torch.cat(pieces).long()
+
+
+def packed_rows(lm: LanguageModel, lines: list[str], tokens: int) -> Tensor:
+    """Running text cut into rows [rows, ROW_TOKENS], up to about `tokens` in all."""
+    ids: list[int] = []
+    for line in lines:
+        ids += lm.vocabulary.tokenizer(" " + line, add_special_tokens=False)["input_ids"]
+        if len(ids) >= tokens:
+            break
+    bos = torch.tensor(lm.vocabulary.bos, dtype=torch.long)
+    length = ROW_TOKENS - len(bos)
+    rows = torch.tensor(ids[: min(tokens, len(ids)) // length * length]).long().view(-1, length)
+    return torch.cat([bos.expand(len(rows), -1), rows], dim=1)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Its key is known without sampling, so a warm run never touches the text."""
+
+    key: dict[str, Any]
+    tokens: int
+    text_rows: Tensor | None = None  # None for the model's own text
+
+    def rows(self, lm: LanguageModel) -> Tensor:
+        if self.text_rows is not None:
+            return self.text_rows
+        return sampled_rows(lm, self.tokens, f"training {self.key['seed']}")
+
+
+def plan_corpus(lm: LanguageModel, source: str, tokens: int, seed: int) -> Corpus:
+    if source == "sampled":
+        key = {"method": METHOD_VERSIONS["corpus"], "openers": lexicon()["opener"]}
+        return Corpus(key | {"tokens": tokens, "seed": seed}, tokens)
+    if source == "ewt":
+        lines = [sentence.text for sentence in load_treebank("ewt").train]
+    else:
+        lines = [line for line in read_text(Path(source).expanduser()).splitlines() if line.strip()]
+    rows = packed_rows(lm, lines, tokens)
+    if rows.numel() < _MIN_TOKENS:
+        raise InputError(
+            f"corpus={source} has about {rows.numel()} tokens. Give at least {_MIN_TOKENS:,}, and "
+            f"ideally {tokens:,}."
+        )
+    return Corpus({"ids": fingerprint(rows.tolist())}, rows.numel(), rows)

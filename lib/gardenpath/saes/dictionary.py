@@ -1,0 +1,77 @@
+"""The one dictionary type: x = b_dec + features @ w_dec + error."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+
+def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """The k largest values of each row [n, features] and their indices, unsorted.
+
+    They must lie in the k groups of eight with the largest maxima, which is a cheaper search.
+    """
+    rows, features = scores.shape
+    groups = features // 8
+    if features % 8 or groups < 4 * k:
+        return scores.topk(k, sorted=False)
+    grouped = scores.view(rows, 8, groups)
+    best = grouped.amax(1).topk(k, sorted=False).indices  # [n, k]
+    candidates = grouped.gather(2, best[:, None].expand(-1, 8, -1)).flatten(1)  # [n, 8 * k]
+    values, where = candidates.topk(k, sorted=False)
+    return values, where // k * groups + best.gather(1, where % k)
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary:
+    """Any centring or scaling of the input is folded into the weights."""
+
+    w_enc: Tensor  # [features, width]
+    b_enc: Tensor  # [features]
+    w_dec: Tensor  # [features, width]
+    b_dec: Tensor  # [width]
+    threshold: Tensor | None = None  # [features]: JumpReLU
+    k: int = 0  # TopK, if not 0
+    grouped: bool = False  # keep the largest in each of k blocks, not the k largest
+
+    @property
+    def n_features(self) -> int:
+        return self.w_dec.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.w_dec.shape[1]
+
+    @property
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+
+    def to(self, device: torch.device) -> "Dictionary":
+        moved: dict = {name: t.to(device, torch.float32) for name, t in self.tensors.items()}
+        return replace(self, **moved)
+
+    def encode(self, x: Tensor) -> Tensor:
+        """Activations [..., features] of x [..., width]."""
+        scores = torch.nn.functional.linear(x, self.w_enc, self.b_enc)
+        if self.threshold is not None:
+            return scores.relu() * (scores > self.threshold)
+        if not self.k:
+            return scores.relu()
+        if self.grouped:
+            blocks = scores.unflatten(-1, (self.k, -1))
+            values, where = blocks.max(-1, keepdim=True)
+            return torch.zeros_like(blocks).scatter_(-1, where, values.relu()).flatten(-2)
+        flat = scores.reshape(-1, self.n_features)
+        values, where = top_k(flat, self.k)
+        return torch.zeros_like(flat).scatter_(-1, where, values.relu()).view_as(scores)
+
+    def decode(self, features: Tensor) -> Tensor:
+        return features @ self.w_dec + self.b_dec
+
+    def narrowed(self, features: Tensor) -> tuple["Dictionary", Tensor]:
+        """The smallest dictionary that still computes `features`, and their indices in it."""
+        if self.k:  # features compete, so each needs all the others
+            return self, features
+        kept, index = features.unique(return_inverse=True)
+        rows: dict = {name: t[kept] for name, t in self.tensors.items() if name != "b_dec"}
+        return replace(self, **rows), index

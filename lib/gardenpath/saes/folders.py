@@ -1,0 +1,108 @@
+"""Finding the dictionaries in a folder, and which site of which model each describes."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from safetensors import SafetensorError
+
+from gardenpath.models.language_model import LanguageModel
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import file_hash, fingerprint
+from gardenpath.saes import formats, native
+from gardenpath.saes.dictionary import Dictionary
+from gardenpath.saes.store import Stored
+
+_HOOKS = {
+    "hook_resid_post": ("resid", "output"),
+    "hook_mlp_out": ("mlp", "output"),
+    "hook_attn_out": ("attn", "output"),
+    "attn.hook_z": ("attn", "input"),
+}
+
+
+def native_file(path: Path) -> Stored:
+    return Stored(path, native.load_native, file_hash(path)[:16])
+
+
+def scan_folder(lm: LanguageModel, folder: Path, sites: list[str]) -> dict[str, Stored]:
+    """The folder's dictionaries for `sites`, in our format, SAELens's, sparsify's or Marks's."""
+    found: dict[str, Stored] = {}
+    for path in sorted([*folder.rglob("*.safetensors"), *folder.rglob("ae.pt")]):
+        site, read = _identify(lm, path)
+        if site in found:
+            raise InputError(f"{found[site].path} and {path} both describe {site}. Keep one.")
+        if read is native.load_native and site in sites:
+            found[site] = native_file(path)
+        elif site in sites:
+            hashes = [file_hash(file) for file in (path, *path.parent.glob("cfg.json"))]
+            found[site] = Stored(path, read, fingerprint(hashes))
+    if not found:
+        raise InputError(
+            f"{folder} has no dictionary for the chosen sites. It should hold files from "
+            "`gardenpath cache export`, or folders written by SAELens, sparsify or "
+            "dictionary_learning."
+        )
+    return found
+
+
+def _identify(lm: LanguageModel, path: Path) -> tuple[str, Callable[[Path], Dictionary]]:
+    """The file's site, which is empty if it is no dictionary, and its reader."""
+    if path.name == "sae_weights.safetensors":
+        settings = formats.settings_beside(path)
+        _require_model(lm, path, settings.get("model_name"))
+        hook = settings.get("hook_name") or settings.get("hook_point") or "(no hook_name)"
+        return _site(lm, path, hook), formats.read_saelens
+    if path.name == "sae.safetensors":
+        if path.parent.with_name("config.json").exists():
+            _require_model(
+                lm, path, formats.settings_beside(path.parent, "config.json").get("model")
+            )
+        return _site(lm, path, path.parent.name), formats.read_sparsify
+    if path.name == "ae.pt":
+        return _site(
+            lm, path, path.parent.parent.name.replace("_out_layer", "_")
+        ), formats.read_marks
+    try:
+        about = native.describe(path)
+    except SafetensorError:
+        raise InputError(f"{path} is damaged. Replace it with a fresh copy.") from None
+    if about and about["revision"] != lm.revision:
+        raise InputError(
+            f"{path} was trained on {about['model']} (revision {about['revision'][:8]}), not on "
+            f"{lm.name} (revision {lm.revision[:8]}). Use that model, or -p dictionaries local."
+        )
+    return about.get("site", ""), native.load_native
+
+
+def _require_model(lm: LanguageModel, path: Path, stated: str | None) -> None:
+    def plain(name: str) -> str:
+        return re.split("/|--", name.rstrip("/"))[-1].lower().replace("gpt2-small", "gpt2")
+
+    # A folder's short name ends in a hash of its path.
+    if stated and not re.fullmatch(re.escape(plain(stated)) + "(-[0-9a-f]{6})?", plain(lm.name)):
+        raise InputError(
+            f"{path} was trained on {stated}, not on {lm.name}. Use that model, or "
+            "-p dictionaries local."
+        )
+
+
+def _site(lm: LanguageModel, path: Path, hook: str) -> str:
+    """From a TransformerLens hook, a module path or a site's own name."""
+    names = {"blocks.0.hook_resid_pre": "embed", "embed_in": "embed", "embed_tokens": "embed"}
+    for name, site in lm.sites.items():
+        names[name] = name
+        if site.side == "output":
+            names[site.module] = name
+        if name.startswith("resid"):
+            names[f"blocks.{site.layer + 1}.hook_resid_pre"] = name
+        for suffix, (kind, side) in _HOOKS.items():
+            if name.startswith(kind) and site.side == side:
+                names[f"blocks.{site.layer}.{suffix}"] = name
+    hook = hook.removeprefix(f"{lm.network.base_model_prefix}.")
+    if hook not in names:
+        raise InputError(
+            f"{path} reads {hook}, which is not a site of {lm.name}. Its sites are the embedding "
+            f"and the attention, MLP and block outputs of layers 0 to {lm.n_layers - 1}."
+        )
+    return names[hook]

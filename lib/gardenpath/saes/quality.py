@@ -1,0 +1,80 @@
+"""How well dictionaries stand in for the activations that they describe."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from gardenpath.models.language_model import LanguageModel
+from gardenpath.models.streaming import stream
+from gardenpath.models.tracing import Edit
+from gardenpath.runs.cache import Entry
+from gardenpath.runs.progress import progress
+from gardenpath.saes.corpus import ROW_TOKENS
+from gardenpath.saes.store import Dictionaries
+
+POOR_VARIANCE, POOR_LOSS = 0.5, 0.5  # below these shares, a dictionary is not to be trusted
+
+
+def reconstruction(lm: LanguageModel, saes: Dictionaries, rows: Tensor) -> pd.DataFrame:
+    """Per site: `variance_explained`, `active` features a token, and the share that are `dead`.
+
+    First tokens are left out, as in training: their huge norms would swamp the variance.
+    """
+
+    def build() -> pd.DataFrame:
+        table = []
+        pieces = rows.split(lm.batch_tokens // ROW_TOKENS)
+        for site, spill in progress(stream(lm, pieces, saes.sites), "Checking", len(saes.sites)):
+            sae = saes[site]
+            inputs = torch.cat([piece[:, 1:].flatten(0, 1) for piece in iter(spill)]).to(lm.device)
+            error, firings = 0.0, torch.zeros(sae.n_features, device=lm.device)
+            for x in inputs.split(1024):
+                features = sae.encode(x)
+                error += float((sae.decode(features) - x).square().sum())
+                firings += (features > 0).sum(0)
+            explained = 1 - error / float((inputs - inputs.mean(0)).square().sum())
+            active, dead = float(firings.sum()) / len(inputs), float((firings == 0).float().mean())
+            table.append((site, sae.n_features, explained, active, dead))
+        columns = ["site", "features", "variance_explained", "active", "dead"]
+        return pd.DataFrame(table, columns=columns)
+
+    key = {"model": lm.key, "saes": saes.key, "rows": rows.tolist()}
+    return Entry("quality", key, f"{lm.name} reconstruction").table(build)
+
+
+def loss_recovered(
+    lm: LanguageModel, saes: Dictionaries, rows: Tensor, sites: Sequence[str]
+) -> pd.DataFrame:
+    """Per site, how far the reconstruction brings next-token loss back from a constant (the
+    site's mean) to the model's own: 1 is all the way. First tokens stay intact."""
+
+    def loss(site: str, replacement: Edit | None) -> float:
+        def edit(x: Tensor) -> Tensor | None:
+            rest = replacement(x[:, 1:]) if replacement else None
+            return None if rest is None else torch.cat([x[:, :1], rest], dim=1)
+
+        total = 0.0
+        for ids in rows.to(lm.device).split(max(lm.batch_tokens // 4 // ROW_TOKENS, 1)):
+            logits = lm.logits(lm.run(ids, {site: edit})[:, 1:-1].flatten(0, 1))
+            total += float(torch.nn.functional.cross_entropy(logits, ids[:, 2:].flatten())) * len(
+                ids
+            )
+        return total / len(rows)
+
+    def losses(site: str) -> tuple[float, float]:
+        sae = saes[site]
+        spliced = loss(site, lambda x: sae.decode(sae.encode(x)))
+        return spliced, loss(site, lambda x: x.mean((0, 1)).expand_as(x))
+
+    def build() -> pd.DataFrame:
+        measured = [(site, *losses(site)) for site in progress(sites, "Measuring loss")]
+        table = pd.DataFrame(measured, columns=["site", "loss_spliced", "loss_mean"])
+        table["loss_model"] = loss(sites[0], None)
+        span = table["loss_mean"] - table["loss_model"]
+        recovered = (table["loss_mean"] - table["loss_spliced"]) / span
+        return table.assign(loss_recovered=recovered.where(span > 0))
+
+    key = {"model": lm.key, "saes": saes.key, "rows": rows.tolist(), "sites": list(sites)}
+    return Entry("quality", key, f"{lm.name} loss").table(build)
