@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -144,7 +145,7 @@ def clamp(
     lm: LanguageModel,
     saes: Dictionaries,
     items: pd.DataFrame,
-    plans: Mapping[str, pd.DataFrame] | Mapping[int, pd.DataFrame],
+    plans: Mapping[Any, pd.DataFrame],
     matched_to: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Score every item under every `plan`, with the `disturbance` to other tokens. Cached.

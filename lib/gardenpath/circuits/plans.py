@@ -7,7 +7,7 @@ import pandas as pd
 
 from gardenpath.circuits.attribution import ERROR, NODE
 from gardenpath.circuits.clamps import NO_CLAMPS
-from gardenpath.data.contrasts import SYNTACTIC, Contrast, Rule
+from gardenpath.data.contrasts import OBJECT, SUBJECT, SYNTACTIC, Contrast, Rule
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.site_names import layer_of
 
@@ -60,6 +60,19 @@ def variations(
     early = clamps[clamps["site"].map(layer_of).astype(int) < n_layers - 1]
     alone = {rule.name: clamps[clamps["group"] == rule.name] for rule in rules}
     return {"none": NO_CLAMPS, "targeted": clamps, "without last layer": early, **alone}
+
+
+def reading_plans(circuit: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Push the noun to each reading, or zero the ten strongest features on each side."""
+    plans = {"none": NO_CLAMPS}
+    for name, gp in (("towards GP", True), ("towards non-GP", False)):
+        plans[name] = choose_clamps(
+            circuit, [Rule(OBJECT, "noun", gp), Rule(SUBJECT, "noun", not gp)]
+        )
+    features = circuit[circuit["feature"] != ERROR].assign(value=0.0)
+    plans["zero ten pro-GP"] = features[features["effect"] < 0].nsmallest(10, "effect")
+    plans["zero ten pro-non-GP"] = features[features["effect"] > 0].nlargest(10, "effect")
+    return plans
 
 
 def random_controls(

@@ -19,7 +19,9 @@ def fetch(path: str) -> Path:
     """The local copy of one of `sources()`."""
     url, checksum = map(str, sources().loc[path][["url", "sha256"]])
     if mirror := os.environ.get("GARDENPATH_DATA"):
-        copy = Path(mirror, path)
+        copy, stand_ins = Path(mirror, path), Path(mirror, "checksums.csv")
+        if stand_ins.exists():  # a mirror may declare that it holds other versions on purpose
+            checksum = pd.read_csv(stand_ins, index_col="path")["sha256"].get(path, checksum)
         if not copy.is_file() or file_hash(copy) != checksum:
             problem = "has the wrong checksum" if copy.is_file() else "is missing"
             raise InputError(f"{copy} {problem}. Get it from {url}, or unset GARDENPATH_DATA.")

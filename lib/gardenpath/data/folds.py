@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from gardenpath.data.stimuli import verbs
 from gardenpath.runs.errors import InputError
 
 MIN_CLUSTERS = 4
@@ -43,6 +44,26 @@ def transfer(items: pd.DataFrame, others: pd.DataFrame, name: str) -> list[Fold]
         for condition, group in items.groupby("condition", sort=False)
         if (others["condition"] == condition).any()
     ]
+
+
+def by_unseen_verb(folds: list[Fold], others: pd.DataFrame, name: str) -> list[Fold]:
+    """Share `others` among folds, so that each meets a discovery set that lacks its verb if
+    there is one. The new folds keep their discovery items."""
+    shared = []
+    for condition, group in others.groupby("condition", sort=False):
+        own = [fold for fold in folds if fold.condition == condition]
+        seen = [set(verbs(fold.discovery)) for fold in own]
+        chosen = []
+        for verb, cluster in zip(verbs(group), group["cluster"], strict=True):
+            unseen = [fold for fold, known in zip(own, seen, strict=True) if verb not in known]
+            candidates = unseen or own
+            chosen.append(candidates[cluster % len(candidates)] if candidates else None)
+        shared += [
+            Fold(fold.condition, name, fold.discovery, group[[each is fold for each in chosen]])
+            for fold in own
+            if fold in chosen
+        ]
+    return shared
 
 
 def subsample(items: pd.DataFrame, count: int | None) -> pd.DataFrame:

@@ -52,7 +52,22 @@ def parse_stimuli(table: Table) -> pd.DataFrame:
         parsed.append(item | {"row": row})
     table.raise_problems()
     items = pd.DataFrame(parsed)[[*COLUMNS, *OPTIONAL[3:], "row", "after_verb", "continuations"]]
-    return with_clusters(version(items, "ambiguous"))
+    return in_paper_order(with_clusters(version(items, "ambiguous")))
+
+
+def in_paper_order(table: pd.DataFrame) -> pd.DataFrame:
+    """NP/Z, NP/S, MV/RR and then any others, each in the file's order."""
+    order = list(dict.fromkeys([*CONTRASTS, *table["condition"]]))
+    return table.sort_values(
+        "condition", key=lambda names: names.map(order.index), kind="stable", ignore_index=True
+    )
+
+
+def as_items(prefixes: pd.DataFrame) -> pd.DataFrame:
+    """Ambiguous prefixes of the paper's structures, with a known `after_verb`, ready to score."""
+    continuations = prefixes["condition"].map(lambda name: CONTRASTS[name].continuations)
+    items = version(prefixes.assign(continuations=continuations), "ambiguous")
+    return in_paper_order(with_clusters(items))
 
 
 def version(items: pd.DataFrame, name: str) -> pd.DataFrame:

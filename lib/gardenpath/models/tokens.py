@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from transformers import AutoConfig, AutoTokenizer
@@ -28,6 +28,11 @@ class Vocabulary:
     def of(cls, tokenizer: Any, context: int) -> "Vocabulary":
         adds_bos = tokenizer("a")["input_ids"][0] == tokenizer.bos_token_id
         return cls(tokenizer, context, (tokenizer.bos_token_id,) if adds_bos else ())
+
+    def with_start_token(self) -> "Vocabulary":
+        """For the probes, which the paper gives a start token whatever the model."""
+        start = self.tokenizer.bos_token_id
+        return replace(self, bos=(self.tokenizer.eos_token_id if start is None else start,))
 
     def encode(
         self, text: str, word_starts: Sequence[int] | None = None, template: bool = False

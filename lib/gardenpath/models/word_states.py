@@ -19,16 +19,14 @@ def word_states(
     A word is its last token, where it is first seen whole. Probes follow the paper instead:
     a start token for every model, and the mean over a word's tokens.
     """
-    tokenizer = lm.vocabulary.tokenizer
-    start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
-    extra = (start,) if for_probes and not lm.vocabulary.bos else ()
+    vocabulary = lm.vocabulary.with_start_token() if for_probes else lm.vocabulary
     ids, slots, total = [], [], 0
     for sentence in sentences:
-        tokens = lm.vocabulary.encode(sentence.text, sentence.starts)
-        words = [*[-1] * len(extra), *tokens.words]
+        tokens = vocabulary.encode(sentence.text, sentence.starts)
+        words = list(tokens.words)
         if not for_probes:
             words = [-1 if a == b else a for a, b in zip(words, [*words[1:], -1], strict=True)]
-        ids.append(extra + tokens.ids)
+        ids.append(tokens.ids)
         slots.append([total + word if word >= 0 else -1 for word in words])
         total += len(sentence.forms)
     groups = list(by_length([len(each) for each in ids], lm.batch_tokens))

@@ -58,6 +58,7 @@ PARAMETERS = {
     "treebank": _source("builtin", "ewt", path="a CoNLL-U file"),
     "sites": Parameter("all", SYNTAX, parse_terms),
     "threshold": _number(0.05, 0.001),
+    "node_threshold": _number(0.1, 0.001),
     "questions": _source("builtin", "paper", path="a CSV or .xlsx file"),
     "chat_template": _FLAG,
     "probes": _source("local", path="a folder"),
@@ -77,15 +78,16 @@ PARAMETERS = {
 
 _RUN = ("outside_data", "scale", "seed", "device", "dtype", "results")
 _SAES = ("dictionaries", "corpus", "features", "sites")
-_CIRCUIT = ("model", "stimuli", *_SAES, "labels", "treebank", "threshold")
+_FEATURES = ("model", "stimuli", *_SAES, "treebank")
+_CIRCUIT = (*_FEATURES, "labels", "threshold")
 NOTEBOOKS = {
     "behavior": ("model", "stimuli", *_RUN),
     "dictionaries": ("model", *_SAES, "treebank", *_RUN),
-    "circuits": (*_CIRCUIT, *_RUN),
+    "circuits": (*_FEATURES, "labels", "node_threshold", *_RUN),
     "causal": (*_CIRCUIT, *_RUN),
     "generalization": (*_CIRCUIT, *_RUN),
     "readings": (*_CIRCUIT, *_RUN),
-    "probes": ("model", "stimuli", *_SAES, "treebank", "threshold", "probes", "probe_size", *_RUN),
+    "probes": (*_FEATURES, "node_threshold", "probes", "probe_size", *_RUN),
     "comprehension": ("model", "questions", "chat_template", *_RUN),
     "reuse": (*_CIRCUIT, "questions", "chat_template", *_RUN),
     "explore": (*_CIRCUIT, "annotations", *_RUN),

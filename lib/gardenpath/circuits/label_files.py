@@ -1,0 +1,98 @@
+"""Label files in the paper's format: the authors' own, and those that users write."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from gardenpath.circuits.attribution import NODE
+from gardenpath.data import contrasts
+from gardenpath.data.contrasts import CLAUSE_END, CONTRASTS, LABELS, SENTENCE_END, word_roles
+from gardenpath.data.downloads import fetch
+from gardenpath.data.tables import Table, read_table
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.model_names import GEMMA, PYTHIA
+
+FORMAT_VERSION = 1
+PAPER_HIGH = {PYTHIA: 2.0, GEMMA: 100.0}
+_PAPER_WORDS = {"NPZ": 6, "NPS": 5}  # every prefix of the paper's has this many, one token each
+_SPELLINGS = {label.lower(): label for label in LABELS} | {
+    "": contrasts.UNCLEAR,
+    "word detctor": contrasts.WORD,
+    "end-clause detector": CLAUSE_END,
+    "clause end detector": CLAUSE_END,
+}
+
+
+def read_labels(path: str | Path) -> tuple[Table, pd.DataFrame]:
+    """The file, whose problems are yet to be raised, and its `site`, `feature` and `label`."""
+    table = read_table(path, ("feature", "category"), optional=("dictionary", "position"))
+    rows = table.require_filled(["feature"])
+    names = rows["feature"].str.lower().str.extract(r"^(embed|(?:attn|mlp|resid)_\d+)/(\d{1,9})$")
+    spelled = rows["category"].str.lower().str.strip('()"')
+    label = spelled.map(_SPELLINGS).fillna((spelled + " detector").map(_SPELLINGS))
+    for row in names.index[names[0].isna()]:
+        table.report(row, "Feature", f"{rows['feature'][row]!r} should look like resid_4/14907")
+    for row in label.index[label.isna()]:
+        table.report(row, "Category", f"{spelled[row]!r} is not one of: {', '.join(LABELS)}")
+    if "format" in rows and not rows["format"].isin(["", str(FORMAT_VERSION)]).all():
+        raise InputError(f"{table.name} is in a later format. Upgrade gardenpath to open it.")
+    feature = names[1].fillna("-1").astype(int)
+    return table, rows.assign(site=names[0], feature=feature, label=label).dropna()
+
+
+def load_labels(path: str | Path, identities: Mapping[str, str], published: bool) -> pd.DataFrame:
+    """A user's labels, one per feature, checked against the loaded dictionaries' `identities`.
+
+    A file with no Dictionary column is taken to describe the published ones, as the paper's do.
+    """
+    table, rows = read_labels(path)
+    first: dict[tuple, tuple] = {}
+    for row, site, feature, label in rows[["site", "feature", "label"]].itertuples():
+        earlier_row, earlier = first.setdefault((site, feature), (row, label))
+        if earlier != label:
+            table.report(row, "Category", f"row {earlier_row} calls this feature {earlier!r}")
+    table.raise_problems()
+    stated = rows["dictionary"] if "dictionary" in rows else pd.Series("", rows.index)
+    loaded = rows["site"].map(identities)
+    wrong = loaded.notna() & (stated != loaded) & ((stated != "") | (not published))
+    if wrong.any() or loaded.isna().all():
+        row = wrong.idxmax()
+        raise InputError(
+            f"{table.name}, row {row}, describes the {rows['site'][row]} dictionary "
+            f"{stated[row] or 'that was published'}, but this run has "
+            f"{identities.get(rows['site'][row], 'none')} there, so its feature numbers would "
+            "mean nothing. Use the model, dictionaries, corpus, scale and seed that it was made with."
+        )
+    return rows.drop_duplicates(["site", "feature"])
+
+
+def paper_nodes(model: str) -> pd.DataFrame:
+    """The authors' hand-labelled nodes for NP/Z and NP/S, with positions turned into roles."""
+    tables = []
+    for condition, words in _PAPER_WORDS.items():
+        path = fetch(f"gp-mechanisms/results/{model}/{condition.lower()}_features.csv")
+        table, rows = read_labels(path)
+        table.raise_problems()
+        roles = ("bos",) * (model == GEMMA) + word_roles(words, 2)
+        role = rows["position"].astype(int).map(dict(enumerate(roles)))
+        tables.append(rows.assign(condition=condition, role=role))
+    nodes = pd.concat(tables, ignore_index=True)[["condition", *NODE, "label", "category"]]
+    return nodes.assign(effect=float("nan"), evidence="the authors' label", high=PAPER_HIGH[model])
+
+
+def as_coded(nodes: pd.DataFrame, condition: str) -> pd.DataFrame:
+    """The clamps of the authors' script. It matches categories as spelled, clamps rows at their
+    own positions except for clause ends, and also raises sentence ends for NP/S."""
+    raised = {rule.label: rule.raised for rule in CONTRASTS[condition].rules}
+    raised |= {SENTENCE_END: True} if condition == "NPS" else {}
+    rows = nodes[nodes["category"].isin(list(raised))]
+    ends = rows[rows["category"] == CLAUSE_END]
+    rest = rows.drop(ends.index)
+    return pd.concat(
+        [
+            rest.assign(value=rest["high"].where(rest["category"].map(raised).eq(True), 0.0)),
+            ends.assign(role="verb", value=ends["high"]),
+            *(ends.assign(role=role, value=0.0) for role in ("determiner", "modifier", "noun")),
+        ]
+    )

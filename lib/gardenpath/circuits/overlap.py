@@ -1,0 +1,35 @@
+"""How far two circuits share their features."""
+
+import numpy as np
+import pandas as pd
+
+from gardenpath.circuits.attribution import ERROR, NODE
+
+_FEATURE = ["site", "feature"]
+
+
+def _members(nodes: pd.DataFrame, columns: list[str]) -> set[tuple]:
+    return set(nodes.loc[nodes["feature"] != ERROR, columns].itertuples(index=False, name=None))
+
+
+def overlap(circuit: pd.DataFrame, other: pd.DataFrame) -> dict[str, float]:
+    """Intersection over union, and the share of `circuit`'s effect on the shared features."""
+    result = {}
+    for name, columns in (("IoU with positions", NODE), ("IoU without positions", _FEATURE)):
+        ours, theirs = _members(circuit, columns), _members(other, columns)
+        result[name] = len(ours & theirs) / len(ours | theirs) if ours and theirs else np.nan
+    features = circuit[circuit["feature"] != ERROR]
+    shared = features.merge(other[_FEATURE].drop_duplicates())["effect"].abs().sum()
+    total = features["effect"].abs().sum()
+    return result | {"share of effect": shared / total if total else np.nan}
+
+
+def chance_overlap(
+    circuit: pd.DataFrame, other: pd.DataFrame, active: pd.DataFrame, draws: int, seed: int
+) -> dict[str, float]:
+    """The mean overlap when `other` is replaced by as many of its `active` nodes, at random."""
+    active = active[active["feature"] != ERROR]
+    size = int((other["feature"] != ERROR).sum())
+    samples = (active.sample(size, random_state=[seed, draw]) for draw in range(draws))
+    means = pd.DataFrame(overlap(circuit, sample) for sample in samples).mean()
+    return {str(name): float(value) for name, value in means.items()}

@@ -1,0 +1,92 @@
+"""One notebook with one set of parameters, executed through papermill."""
+
+import ast
+import contextlib
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import papermill
+
+from gardenpath.runs import paths
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import file_hash, fingerprint
+from gardenpath.runs.model_names import is_folder
+from gardenpath.runs.parameters import NOTEBOOKS, PARAMETERS, is_path, resolve
+from gardenpath.runs.run import Run
+
+EXECUTED, _STAMP = "notebook.ipynb", ".job"
+
+
+def typed(pairs: list[list[str]]) -> dict[str, Any]:
+    """Command-line parameters, with numbers read as numbers."""
+    values: dict[str, Any] = dict(map(tuple, pairs))
+    for name, text in values.items():
+        if name in PARAMETERS and not isinstance(PARAMETERS[name].default, str):
+            with contextlib.suppress(ValueError, SyntaxError):
+                values[name] = ast.literal_eval(text)
+    return values
+
+
+class Outcome(NamedTuple):
+    status: str
+    seconds: float
+    detail: str  # the results folder, or the error and where its log is
+
+
+@dataclass(frozen=True)
+class Job:
+    notebook: str
+    given: dict[str, Any]
+    run: Run
+    cwd: Path  # relative paths mean the same on every worker
+
+    @classmethod
+    def of(cls, notebook: str, given: dict[str, Any]) -> "Job":
+        if notebook not in NOTEBOOKS:
+            raise InputError(
+                f"There is no notebook {notebook!r}. Choose from: {', '.join(NOTEBOOKS)}."
+            )
+        return cls(notebook, given, Run(notebook, resolve(notebook, given)), Path.cwd())
+
+    @property
+    def source(self) -> Path:
+        return paths.shipped("notebooks") / f"{self.notebook}.ipynb"
+
+    def _code_stamp(self) -> str:
+        package = Path(paths.__file__).parents[1]
+        files = [self.source, *package.rglob("*.py"), *paths.shipped("data_csv").rglob("*.csv")]
+        return fingerprint([file_hash(path) for path in sorted(files)])
+
+    def finished(self) -> bool:
+        """Whether this code has already run it. A folder's contents can change unseen."""
+        folders = [v for k, v in self.given.items() if is_path(k, v) and (self.cwd / v).is_dir()]
+        if folders or is_folder(self.run["model"]):
+            return False
+        stamp = self.cwd / self.run.folder / _STAMP
+        return stamp.exists() and stamp.read_text() == self._code_stamp()
+
+    def execute(self) -> Outcome:
+        """A failure is returned, not raised, and leaves the notebook so far as its log."""
+        started, stamp = time.time(), self._code_stamp()
+        folder = self.cwd / self.run.folder
+        log = folder.parents[2] / "logs" / f"{'_'.join(self.run.name.parts)}.ipynb"
+        log.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            papermill.execute_notebook(
+                self.source,
+                log,
+                self.given,
+                cwd=self.cwd,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                autosave_cell_every=0,
+            )
+        except papermill.PapermillExecutionError as error:
+            return Outcome("failed", time.time() - started, f"{error.evalue} See {log}")
+        except RuntimeError as error:  # the kernel died, as it does when memory runs out
+            return Outcome("failed", time.time() - started, f"{error}. See {log}")
+        log.replace(folder / EXECUTED)
+        (folder / _STAMP).write_text(stamp)
+        return Outcome("ran", time.time() - started, str(self.run.folder))

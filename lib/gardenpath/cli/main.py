@@ -1,0 +1,70 @@
+"""Run, check and publish experiments on garden-path sentences."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from gardenpath.runs.errors import InputError
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="gardenpath", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    run = command("run", "Execute notebooks, for each model and seed.")
+    run.add_argument("notebooks", nargs="+", metavar="NOTEBOOK", help="such as causal")
+    run.add_argument("--models", nargs="+", default=[], metavar="MODEL")
+    run.add_argument("--seeds", nargs="+", default=[], type=int, metavar="SEED")
+    run.add_argument("--force", action="store_true", help="also rerun jobs that are finished")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+    publish = command("publish", "Put finished runs into the book.")
+    publish.add_argument(
+        "runs", nargs="+", type=Path, metavar="RUN", help="a run's folder or executed notebook"
+    )
+    publish.add_argument("--book", type=Path, default=Path(), help="the folder with _toc.yml")
+
+    check = command("check", "Validate a stimulus, sentence, question or label file.")
+    check.add_argument("file", metavar="FILE")
+    check.add_argument("--model", help="also show this model's tokens; no weights are loaded")
+
+    cache = command("cache", "List, remove or export what is cached.")
+    actions = cache.add_subparsers(dest="action")
+    actions.add_parser("list", help="entries and their sizes (the default)")
+    remove = actions.add_parser("remove", help="remove entries by name or by kind")
+    remove.add_argument("names", nargs="+", metavar="NAME")
+    export = actions.add_parser("export", help="copy a set of dictionaries to a folder")
+    export.add_argument("folder", type=Path, metavar="FOLDER")
+    export.add_argument("--set", help="the set's name in the listing, if there are several")
+
+    explore = command("explore", "Open the feature explorer in JupyterLab.")
+    explore.add_argument("--port", type=int, default=8888)
+    explore.add_argument("--no-browser", action="store_true", help="only print the address")
+
+    for takes_parameters in (run, explore):
+        takes_parameters.add_argument(
+            "-p",
+            dest="parameters",
+            nargs=2,
+            action="append",
+            default=[],
+            metavar=("NAME", "VALUE"),
+            help="set a notebook parameter, as with papermill",
+        )
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    # Each command imports only what it needs, so that help answers at once.
+    module = importlib.import_module(f"gardenpath.cli.{options.command}")
+    try:
+        return module.main(options) or 0
+    except InputError as error:
+        print(f"gardenpath: {error}", file=sys.stderr)
+        return 2

@@ -1,0 +1,71 @@
+"""`gardenpath publish`: the only thing that writes under `book/`."""
+
+import json
+import shutil
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from gardenpath.cli.jobs import EXECUTED
+from gardenpath.report.charts.theme import MIME
+from gardenpath.report.published_runs import write_contents
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import replacing_folder
+
+_LEFT_OUT = {"injected-parameters", "live"}  # a page has no kernel behind its widgets
+
+
+def _find(path: Path) -> tuple[Any, Path, dict[str, Any]]:
+    """The executed notebook, and the results folder and record of that same execution."""
+    file = path / EXECUTED if path.is_dir() else path
+    if file.suffix != ".ipynb" or not file.is_file():
+        raise InputError(
+            f"{path} holds no executed notebook. Give a folder made by `gardenpath run`, or the "
+            "notebook that papermill wrote."
+        )
+    notebook = nbformat.read(file, as_version=4)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    stamps = [o.metadata["gardenpath"] for o in outputs if "gardenpath" in o.get("metadata", {})]
+    if not stamps:
+        raise InputError(f"{file} did not run to its end. Run it again.")
+    given = notebook.metadata.get("papermill", {}).get("parameters", {})
+    folder = path if path.is_dir() else Path(given.get("results", "results"), stamps[0]["name"])
+    if not (folder / "run.json").exists():
+        raise InputError(f"{folder} is missing. Publish from the folder where you ran {file.name}.")
+    record = json.loads((folder / "run.json").read_text("utf-8"))
+    if record["started"] != stamps[0]["started"]:
+        raise InputError(f"{folder} is from a later run than {file}. Publish that run's notebook.")
+    return notebook, folder, record
+
+
+def _page(notebook: Any, files: list[str]) -> Any:
+    cells = [cell for cell in notebook.cells if not _LEFT_OUT & {*cell.metadata.get("tags", [])}]
+    links = ", ".join(f"{{download}}`{name}`" for name in files)
+    cells.append(nbformat.v4.new_markdown_cell(f"## Downloads\n\n{links}"))
+    for number, cell in enumerate(cells):
+        cell.id = f"cell-{number}"
+        cell.metadata = {"tags": cell.metadata.get("tags", [])}
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.output_type != "stream"]
+        for output in cell.get("outputs", []):
+            if MIME in output.data:
+                output.data.pop("image/png", None)
+    kept = {name: notebook.metadata[name] for name in ("kernelspec", "language_info")}
+    return nbformat.v4.new_notebook(cells=cells, metadata=kept)
+
+
+def main(options: Namespace) -> None:
+    if not (options.book / "_toc.yml").exists():
+        raise InputError("There is no _toc.yml here. Run this in the checkout, or give --book.")
+    for notebook, folder, record in [_find(path) for path in options.runs]:
+        target = options.book / "book" / "runs" / record["name"]
+        files = [*sorted(path.name for path in folder.glob("*.csv")), "run.json"]
+        with replacing_folder(target) as staging:
+            for name in files:
+                shutil.copy(folder / name, staging)
+            page = json.dumps(_page(notebook, files), ensure_ascii=False, separators=(",", ":"))
+            (staging / "index.ipynb").write_text(page + "\n", "utf-8")
+        print(f"published {target}")
+    write_contents(options.book)

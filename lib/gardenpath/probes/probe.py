@@ -1,0 +1,87 @@
+"""The parse probe: from the stack's top two words to the next action."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from pickle import UnpicklingError
+
+import torch
+from torch import Tensor, nn
+
+from gardenpath.data.treebank import Sentence
+from gardenpath.probes.transitions import oracle
+from gardenpath.runs.errors import InputError
+
+_BATCH, _RATE, _MOST_EPOCHS = 256, 0.002, 4
+
+
+class Probe(nn.Module):
+    """Parameter names follow the authors' files, so that their probes load as they are."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int, hidden: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.root = nn.Parameter(torch.zeros(width))
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+        between = nn.Sequential(nn.ReLU(), nn.Dropout(dropout))
+        first, second = nn.Linear(2 * width, hidden), nn.Linear(hidden, hidden)
+        self.transform = nn.Sequential(first, between, second, between, nn.Linear(hidden, 3))
+
+    def standardise(self, states: Tensor) -> Tensor:
+        return (states - self.mean) / self.scale
+
+    def forward(self, s1: Tensor, s2: Tensor, s2_is_root: Tensor | None = None) -> Tensor:
+        """Action logits [n, 3] from word states [n, width]."""
+        s1, s2 = self.standardise(s1), self.standardise(s2)
+        if s2_is_root is not None:
+            s2 = torch.where(s2_is_root[:, None], self.root, s2)
+        return self.transform(torch.cat([s1, s2], dim=-1))
+
+    @classmethod
+    def load(cls, path: Path, width: int) -> "Probe":
+        try:
+            state = torch.load(path, map_location="cpu", weights_only=True)
+            probe = cls(len(state["root"]), len(state["transform.0.bias"]))
+            probe.load_state_dict({"mean": probe.mean, "scale": probe.scale, **state})
+        except (KeyError, RuntimeError, EOFError, UnpicklingError):
+            raise InputError(
+                f"{path} is not a probe: it should hold only the tensors root and transform.0, "
+                "transform.2 and transform.4."
+            ) from None
+        if len(probe.root) != width:
+            raise InputError(f"{path} is {len(probe.root)} wide, and this model {width}.")
+        return probe.eval().requires_grad_(False)
+
+
+def training_examples(sentences: Sequence[Sentence]) -> Tensor:
+    """[n, 3]: s1 and s2 as places among all the words (-1 for the root), and the action."""
+    examples, offset = [], -1
+    for sentence in sentences:
+        steps = oracle(sentence.heads) or []
+        examples += [(offset + s1, offset + s2 if s2 else -1, action) for s1, s2, action in steps]
+        offset += len(sentence.heads)
+    if not examples:
+        raise InputError("The treebank has no projective sentence to train a probe on.")
+    return torch.tensor(examples)
+
+
+def train_probe(states: Tensor, examples: Tensor, size: str, steps: int, seed: int) -> Probe:
+    """`size` is small (512 hidden units) or paper (twice the model's width, with dropout)."""
+    width, device = states.shape[1], states.device
+    steps = min(steps, -(-_MOST_EPOCHS * len(examples) // _BATCH))
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        probe = (Probe(width, 2 * width, 0.2) if size == "paper" else Probe(width, 512)).to(device)
+        probe.mean, probe.scale = states.mean(0), states.std(0) + 1e-6
+        optimiser = torch.optim.AdamW(probe.parameters(), _RATE, weight_decay=0.1, fused=True)
+        epochs = -(-steps * _BATCH // len(examples))
+        order = torch.cat([torch.randperm(len(examples)) for _ in range(epochs)])
+        for step, chosen in enumerate(order.split(_BATCH)[:steps]):
+            s1, s2, action = examples[chosen].to(device).T
+            optimiser.param_groups[0]["lr"] = _RATE * min(20 * (step + 1) / steps, 1 - step / steps)
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(probe(states[s1], states[s2], s2 < 0), action).backward()
+            optimiser.step()
+    return probe.eval().requires_grad_(False)

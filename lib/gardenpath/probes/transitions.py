@@ -1,0 +1,28 @@
+"""Arc-standard parsing. Words count from 1, 0 is the root, and s1 is the top of the stack."""
+
+from collections.abc import Sequence
+
+SHIFT, S1_HEADS_S2, S2_HEADS_S1 = 0, 1, 2
+
+
+def oracle(heads: Sequence[int]) -> list[tuple[int, int, int]] | None:
+    """(s1, s2, action) for each state with two stack entries; None if the tree is non-projective."""
+    head = (-1, *heads)
+    waiting = [head.count(word) for word in range(len(head))]
+    stack, following, steps = [0, 1], 2, []
+    while len(stack) > 1:
+        s2, s1 = stack[-2:]
+        if head[s2] == s1:
+            action = S1_HEADS_S2
+            waiting[head[stack.pop(-2)]] -= 1
+        elif head[s1] == s2 and not waiting[s1] and (s2 or following == len(head)):
+            action = S2_HEADS_S1
+            waiting[head[stack.pop()]] -= 1
+        elif following < len(head):
+            action = SHIFT
+            stack.append(following)
+            following += 1
+        else:
+            return None
+        steps.append((s1, s2, action))
+    return steps

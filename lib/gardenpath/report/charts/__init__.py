@@ -1,0 +1,1 @@
+"""Charts, in one theme."""

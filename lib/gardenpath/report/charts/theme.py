@@ -1,0 +1,54 @@
+"""One colour-blind-safe theme, and a way of showing charts that needs no network."""
+
+import base64
+from collections.abc import Iterable
+from typing import Any
+
+import altair as alt
+import vl_convert
+
+# JupyterLab knows Vega-Lite up to version 5, so charts keep to its features.
+MIME = "application/vnd.vegalite.v5+json"
+GP, NON_GP, GREY, INK = "#D55E00", "#0072B2", "#8A8A8A", "#222222"
+_OTHERS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#6A3D9A")
+_FIXED = {
+    **dict.fromkeys(["GP", "p(GP)", "GP-only verb", "pro-GP"], GP),
+    **dict.fromkeys(["non-GP", "p(non-GP)", "non-GP-only verb", "pro-non-GP"], NON_GP),
+    **dict.fromkeys(["neither", "random", "chance", "error", "control"], GREY),
+    **dict.fromkeys(["none", "ambiguous verb", "ambiguous"], INK),
+    "targeted": _OTHERS[0],
+    "permuted": _OTHERS[1],
+}
+
+
+def colors(names: Iterable[str]) -> alt.Scale:
+    """A reading always has its own colour, and nothing else takes it."""
+    domain = list(dict.fromkeys(names))
+    free = [color for color in _OTHERS if color not in {_FIXED.get(name) for name in domain}]
+    spare = iter(free * len(domain))
+    return alt.Scale(domain=domain, range=[_FIXED.get(name) or next(spare) for name in domain])
+
+
+@alt.theme.register("gardenpath", enable=True)
+def _theme() -> alt.theme.ThemeConfig:
+    labels: Any = {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal"}
+    return {
+        "config": {
+            "background": "white",
+            "font": "sans-serif",
+            "view": {"stroke": None},
+            "title": {"fontSize": 13},
+            "axis": {"gridColor": "#EEEEEE", "labelLimit": 220, **labels},
+            "legend": {"orient": "top", "labelLimit": 260, **labels},
+        }
+    }
+
+
+def mime_bundle(chart: alt.TopLevelMixin, picture: bool = True) -> dict[str, Any]:
+    """The live chart, and a picture for viewers that cannot draw it."""
+    with alt.data_transformers.enable("default", max_rows=None):
+        spec = chart.to_dict(validate=False)
+    bundle = {MIME: spec, "text/plain": spec.get("description", "A chart")}
+    if picture:
+        bundle["image/png"] = base64.b64encode(vl_convert.vegalite_to_png(spec)).decode()
+    return bundle

@@ -1,0 +1,197 @@
+"""What a run's parameters name, each loaded on first use and recorded in `run.json`."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from gardenpath.circuits.activity import activity
+from gardenpath.circuits.attribution import attribute, find_circuit
+from gardenpath.circuits.label_files import load_labels, paper_nodes, read_labels
+from gardenpath.circuits.labels import label_features, labelled
+from gardenpath.circuits.plans import choose_clamps, derive_contrast
+from gardenpath.data.contrasts import CONTRASTS, ROLES, UNCLEAR, Contrast
+from gardenpath.data.folds import Fold, subsample, swap_halves, transfer
+from gardenpath.data.questions import PAPER_FILES, load_questions
+from gardenpath.data.sentences import sap_sentences
+from gardenpath.data.stimuli import load_stimuli, stimulus_path, version
+from gardenpath.data.treebank import Sentence, Treebank, load_treebank
+from gardenpath.models.language_model import LanguageModel
+from gardenpath.models.loading import load_model
+from gardenpath.models.prompts import encode
+from gardenpath.models.scoring import score
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import file_hash, fingerprint
+from gardenpath.runs.model_names import short_name
+from gardenpath.runs.parameters import is_path
+from gardenpath.runs.run import Run
+from gardenpath.runs.site_names import select_sites
+from gardenpath.saes.loading import load_dictionaries
+from gardenpath.saes.store import Dictionaries
+
+IN_SAMPLE = "paper (in sample)"
+
+
+class Inputs:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.paper_labels = run.parameters.get("labels") == "paper"
+        self.own_labels = "labels" in run.parameters and is_path("labels", run["labels"])
+        # The authors' labels replace the search, except where the search itself is on show.
+        self.searches = not self.paper_labels or run.notebook in ("circuits", "reuse", "explore")
+        self.remarks: list[str] = []  # shown at the top of the page
+        if self.own_labels:
+            read_labels(run["labels"])[0].raise_problems()
+
+    @cached_property
+    def lm(self) -> LanguageModel:
+        lm = load_model(self.run["model"], self.run["device"], self.run["dtype"])
+        self.run.model_revision = lm.revision
+        return lm
+
+    def load_items(self, source: str) -> pd.DataFrame:
+        items = load_stimuli(source)
+        self.run.inputs[f"stimuli {Path(source).name}"] = file_hash(stimulus_path(source))
+        return subsample(items, self.run.scale.items)
+
+    def load_questions(self, source: str) -> pd.DataFrame:
+        """Questions, tied to the stimuli that their sentences begin with."""
+        known = [load_stimuli(), load_stimuli(self.run.parameters.get("stimuli", "builtin"))]
+        if source in PAPER_FILES:
+            known += [load_stimuli("paper"), sap_sentences()]
+        questions = load_questions(source, pd.concat(known))
+        self.run.inputs[f"questions {Path(source).name}"] = fingerprint(questions)
+        return questions[questions["number"] <= (self.run.scale.items or len(questions))]
+
+    @cached_property
+    def all_items(self) -> pd.DataFrame:
+        return self.load_items(self.run["stimuli"])
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """The stimuli without MV/RR, unless they hold nothing else."""
+        kept = self.all_items["condition"] != "MVRR"
+        if kept.all() or not kept.any():
+            return self.all_items
+        self.remarks.append("MV/RR is left out, as in the paper: both its tokens are improbable.")
+        return self.all_items[kept]
+
+    @cached_property
+    def second_set(self) -> str | None:
+        """With outside data, other stimuli to test on as well."""
+        if not self.run["outside_data"]:
+            return None
+        return "builtin" if self.run["stimuli"] == "paper" else "paper"
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """Every item, held out once."""
+        if self.searches:
+            return swap_halves(self.items, self.run["seed"])
+        name = IN_SAMPLE if self.run["stimuli"] == "paper" else "all"
+        folds = transfer(self._paper_items, self.items, name)
+        if len(folds) < self.items["condition"].nunique():
+            raise InputError("labels=paper covers NPZ and NPS only. Use -p labels auto.")
+        return folds
+
+    @cached_property
+    def further_folds(self) -> list[Fold]:
+        """Tests beside the main one, each named after its stimuli."""
+        if not self.searches and self.run["stimuli"] != "paper":
+            return transfer(self._paper_items, self._paper_items, IN_SAMPLE)
+        if not self.second_set:
+            return []
+        return transfer(self.items, self.load_items(self.second_set), self.second_set)
+
+    @cached_property
+    def _paper_items(self) -> pd.DataFrame:
+        return self.load_items("paper").query("condition != 'MVRR'")
+
+    @cached_property
+    def treebank(self) -> Treebank:
+        treebank = load_treebank(self.run["treebank"], self.run.scale.treebank_sentences)
+        self.run.inputs["treebank"] = treebank.key
+        return treebank
+
+    @property
+    def labelling_sentences(self) -> list[Sentence]:
+        return self.treebank.train[: self.run.scale.treebank_sentences]
+
+    @cached_property
+    def paper_nodes(self) -> pd.DataFrame:
+        nodes = paper_nodes(short_name(self.run["model"]))
+        self.run.inputs["labels"] = fingerprint(nodes)
+        return nodes
+
+    @cached_property
+    def saes(self) -> Dictionaries:
+        run = self.run
+        # Find faults in the other inputs before any long training or download.
+        if "stimuli" in run.parameters:
+            items = self.all_items
+            encode(self.lm.vocabulary, items)
+        if not self.paper_labels:
+            _ = self.treebank
+        sites = select_sites(run["sites"], self.lm.n_layers)
+        if not self.searches:
+            labelled_sites = set(self.paper_nodes["site"])
+            sites = [site for site in sites if site in labelled_sites] or sites
+        settings = {name: run[name] for name in ("corpus", "features", "scale", "seed")}
+        saes = load_dictionaries(self.lm, run["dictionaries"], ",".join(sites), **settings)
+        if len(saes.sites) < len(self.lm.sites):
+            self.remarks.append(f"Only these sites are used: {', '.join(saes.sites)}.")
+        run.inputs["dictionaries"] = fingerprint(saes.key)
+        return saes
+
+    @cached_property
+    def automatic_labels(self) -> pd.DataFrame:
+        return label_features(self.lm, self.saes, self.labelling_sentences)
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """`label`, `evidence` and `high` by `site` and `feature`, from the chosen source alone."""
+        if self.paper_labels:
+            columns = ["site", "feature", "label", "evidence", "high"]
+            return self.paper_nodes[columns].drop_duplicates(["site", "feature"])
+        if not self.own_labels:
+            return self.automatic_labels
+        path = Path(self.run["labels"]).expanduser()
+        own = load_labels(path, self.saes.key, self.saes.source == "published")
+        self.run.inputs["labels"] = file_hash(path)
+        table = own[["site", "feature", "label"]].assign(evidence=f"from {path.name}")
+        table = table.merge(self.automatic_labels[["site", "feature", "high"]], how="left")
+        # A feature that never fires in the treebank is raised as high as its site's others.
+        typical = self.automatic_labels.groupby("site")["high"].median()
+        return table.fillna({"high": table["site"].map(typical), "label": UNCLEAR})
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        return attribute(self.lm, self.saes, self.items, self.run.scale.steps)
+
+    def circuit(self, discovery: pd.DataFrame) -> pd.DataFrame:
+        """The labelled nodes that one condition's discovery items give."""
+        if self.searches:
+            labels = self.labels
+            return labelled(find_circuit(self.effects, discovery, self.run["threshold"]), labels)
+        nodes = self.paper_nodes[self.paper_nodes["site"].isin(self.saes.sites)]
+        return nodes[nodes["condition"] == discovery["condition"].iloc[0]]
+
+    def contrast(self, fold: Fold, circuit: pd.DataFrame) -> Contrast:
+        """The paper's rules for its own structures; derived ones for any other."""
+        known = CONTRASTS.get(fold.condition)
+        if known and self.searches:
+            return known
+        if known:  # the paper describes each category as clamped at one word, wherever it was found
+            return replace(known, rules=tuple(replace(r, found_at=ROLES) for r in known.rules))
+        # The direction opposes the unclamped preference, which involves no feature.
+        own = self.items[self.items["condition"] == fold.condition]
+        towards_gp = bool(score(self.lm, own)["delta_p"].mean() < 0)
+        gp, post = (
+            activity(self.lm, self.saes, version(fold.discovery, v)) for v in ("gp", "post")
+        )
+        return derive_contrast(fold.condition, circuit, gp, post, towards_gp)
+
+    def clamps(self, fold: Fold) -> pd.DataFrame:
+        circuit = self.circuit(fold.discovery)
+        return choose_clamps(circuit, self.contrast(fold, circuit).rules)

@@ -1,0 +1,41 @@
+"""What a chapter shows: computed sentences, tables and captioned charts. Text stays text."""
+
+import re
+from html import escape
+
+import altair as alt
+import pandas as pd
+from IPython.display import display
+
+from gardenpath.data.contrasts import title
+from gardenpath.report.charts.theme import mime_bundle
+
+
+def markup(text: str) -> str:
+    """Escaped HTML, in which only `code` is marked up."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
+def html_bundle(html: str, plain: str) -> dict[str, str]:
+    # The class stops MathJax from reading a user's dollar signs as mathematics.
+    return {"text/html": f'<div class="tex2jax_ignore">{html}</div>', "text/plain": plain}
+
+
+def say(*paragraphs: str) -> None:
+    html = "".join(f"<p>{markup(text)}</p>" for text in paragraphs if text)
+    display(html_bundle(html, "\n".join(paragraphs)), raw=True)
+
+
+def show_table(table: pd.DataFrame, caption: str, digits: int = 3) -> None:
+    if "condition" in table:
+        table = table.assign(condition=table["condition"].map(title))
+    table = table.rename(columns=lambda name: str(name).replace("_", " ")).rename_axis(columns=None)
+    html = table.to_html(index=False, border=0, na_rep="", float_format=f"{{:.{digits}f}}".format)
+    html = f'<p class="gp-caption">{markup(caption)}</p><div class="gp-table">{html}</div>'
+    display(html_bundle(html, caption), raw=True)
+
+
+def show_chart(chart: alt.TopLevelMixin, caption: str) -> None:
+    """The caption is also the chart's alternative text."""
+    display(mime_bundle(chart.properties(description=caption)), raw=True)
+    display(html_bundle(f'<p class="gp-caption">{markup(caption)}</p>', caption), raw=True)

@@ -1,0 +1,1 @@
+"""Decision rules: from a chapter's tables to the parts of its claims."""

@@ -1,0 +1,1 @@
+"""Live widgets, and the state behind them."""

@@ -1,0 +1,230 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Can we reverse the model's reading?
+#
+# If features such as "this noun is a subject" carry the model's reading of a sentence, then
+# setting them should change it. This chapter finds those features on some sentences and clamps
+# them on others (the paper's section 4.3).
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+stimuli = "builtin"
+dictionaries = "default"
+corpus = "sampled"
+features = 0
+sites = "all"
+treebank = "builtin"
+labels = "default"
+threshold = 0.05
+outside_data = False
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("causal", globals())
+
+import pandas as pd
+from gardenpath.circuits.activity import activity
+from gardenpath.circuits.attribution import attribute, find_circuit
+from gardenpath.circuits.clamps import clamp
+from gardenpath.circuits.label_files import as_coded
+from gardenpath.circuits.labels import labelled
+from gardenpath.circuits.plans import (
+    STRENGTHS,
+    at_strength,
+    choose_clamps,
+    permuted_controls,
+    random_controls,
+    variations,
+)
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.causal import main_chart, probabilities_chart, strength_chart
+from gardenpath.report.charts.estimates import DELTA_P, dots
+from gardenpath.report.claims import noted
+from gardenpath.report.clamp_tables import clamped_features, group_sizes, intervention_means
+from gardenpath.report.inputs import IN_SAMPLE
+from gardenpath.report.page import say, show_chart, show_table
+from gardenpath.report.rules.causal import causal_claims, describe_reversals
+
+chapter = Chapter(run)
+folds = chapter.folds + chapter.further_folds
+lm, saes, draws = chapter.lm, chapter.saes, run.scale.draws
+
+# %% [markdown]
+# ## Find the features
+#
+# A **sparse dictionary** rewrites the activations at one **site** (the embedding, or a layer's
+# attention, MLP or residual stream) as a few active **features**. We split the items into two
+# halves that share no verb, and on each half:
+#
+# 1. **Attribute.** Estimate how much each feature at each word moves m = log p(GP) − log p(non-GP).
+#    Those whose mean effect passes `threshold` form the **circuit**.
+# 2. **Label.** Name each feature from where it fires in a treebank, never from its effect.
+# 3. **Choose clamps** against the model's preference. For NP/Z, make the noun a subject and end
+#    the clause at the verb. For NP/S, make the noun an object and forget that the verb takes a
+#    clause. With automatic labels, "raise" means twice the feature's usual activation.
+
+# %%
+if chapter.paper_labels:  # the authors have already searched and labelled
+    circuits = {fold: chapter.circuit(fold.discovery) for fold in folds}
+else:
+    labels = chapter.labels
+    effects = attribute(lm, saes, chapter.items, run.scale.steps)
+    circuits = {
+        fold: labelled(find_circuit(effects, fold.discovery, run["threshold"]), labels)
+        for fold in folds
+    }
+contrasts = {fold: chapter.contrast(fold, circuits[fold]) for fold in folds}
+clamps = {fold: choose_clamps(circuits[fold], contrasts[fold].rules) for fold in folds}
+
+# %% tags=["hide-input"]
+sizes = group_sizes(chapter.folds, contrasts, clamps)
+show_table(sizes, "How many features each rule clamps, by the half that they were found on.")
+empty = sizes[sizes["features"] == 0]
+say(*(f"Empty group in {r.condition}, half {r.half}: {r.rule}." for r in empty.itertuples()))
+features = clamped_features(chapter.folds, clamps)
+strongest = features.sort_values("effect", key=abs, ascending=False).drop_duplicates(
+    ["condition", "group"]
+)
+columns = ["condition", "group", "site", "feature", "effect", "evidence"]
+show_table(
+    strongest.sort_values("condition")[columns],
+    "Each rule's strongest feature. A negative effect is pro-GP.",
+    2,
+)
+
+# %% [markdown]
+# ## Clamp them on the other half
+#
+# Each half's clamps are tested on the other half, and the two tests are pooled. There are two
+# controls, each drawn many times:
+#
+# - **Random** swaps every feature for another that is active at the same site and word, and moves
+#   it by exactly as much as the real clamp moved its own.
+# - **Permuted** shuffles the labels among the circuit's own features. These all matter to the
+#   outcome, so this asks whether the labels add anything.
+
+# %%
+results = []
+for fold in folds:
+    targeted, test = clamps[fold], fold.held_out
+    plans = variations(targeted, contrasts[fold].rules, lm.n_layers)
+    if chapter.paper_labels:
+        plans["as coded"] = as_coded(circuits[fold], fold.condition)
+    random = random_controls(targeted, activity(lm, saes, fold.discovery), draws, run["seed"])
+    permuted = permuted_controls(targeted, circuits[fold], draws, run["seed"])
+    outcomes = [
+        clamp(lm, saes, test, plans).rename(columns={"plan": "intervention"}),
+        clamp(lm, saes, test, random, matched_to=targeted).assign(intervention="random"),
+        clamp(lm, saes, test, permuted).assign(intervention="permuted"),
+    ]
+    results.append(pd.concat(outcomes).assign(half=fold.name, main=fold in chapter.folds))
+results = pd.concat(results, ignore_index=True).rename(columns={"plan": "draw"})
+
+# %% tags=["hide-input"]
+results["draw"] = results["draw"].astype("Int64")
+main = results.pop("main")
+scores, further = results[main], results[~main]
+in_sample = chapter.folds[0].name == IN_SAMPLE
+where = "the items that the authors chose their features on (in sample)"
+for name, rows in further.groupby("half"):
+    if name == IN_SAMPLE:
+        show_chart(main_chart(rows), f"The paper's Figure 4 (8 for Gemma), on {where}.")
+show_chart(
+    main_chart(scores),
+    f"The paper's Figure 4, on {where if in_sample else 'held-out items'}. Large dots are means "
+    f"with 95% intervals. Small dots are items or, for the two controls, each of {draws} draws.",
+)
+show_chart(
+    probabilities_chart(scores),
+    "The two probabilities apart. A true reversal raises one as well as lowering the other.",
+)
+summary = describe_reversals(scores)
+for name, rows in further.groupby("half"):
+    if name != IN_SAMPLE:
+        caption = f"A second held-out set: features found on all the items above, tested on the `{name}` items."
+        show_chart(main_chart(rows), caption)
+    summary += [f"On the `{name}` items, {line}" for line in describe_reversals(rows)]
+
+# %% [markdown]
+# ## Which clamps do the work, and at what cost?
+#
+# The last layer writes almost straight to the output, so a clamp there could just promote a token.
+# We therefore also leave it out, and try each rule alone. **Disturbance** is the KL divergence
+# between the next-token distributions before and after, with the two continuations set aside.
+
+# %% tags=["hide-input"]
+parts = scores[scores["draw"].isna()]
+show_chart(
+    dots(parts, "delta_p", "intervention", DELTA_P),
+    "Parts of the intervention, with 95% intervals.",
+)
+show_table(intervention_means(scores), "Means over items. Disturbance is in nats.")
+
+# %% [markdown]
+# ## Dose and response
+#
+# At strength 0 nothing changes, and at 1 the clamps are as above. Beyond 1, raised features go
+# higher while zeroed ones stay at zero.
+
+# %%
+doses = pd.concat(
+    clamp(lm, saes, fold.held_out, {s: at_strength(clamps[fold], s) for s in STRENGTHS})
+    for fold in chapter.folds
+).rename(columns={"plan": "strength"})
+
+# %% tags=["hide-input"]
+show_chart(strength_chart(doses), "Both probabilities against clamp strength, with 95% intervals.")
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+towards_gp = {fold.condition: contrasts[fold].towards_gp for fold in chapter.folds}
+claims = chapter.with_dictionaries(causal_claims(scores, towards_gp))
+scores = scores.assign(split="discovery" if in_sample else "held_out")
+basic = scores["intervention"].isin(["none", "targeted", "random"])
+items = [scores[basic]]
+if in_sample:
+    claims = noted(claims, "In sample: the features were chosen on these items.")
+    summary = [f"In sample, {line}" if line[:3] != "On " else line for line in summary]
+elif not chapter.paper_labels:
+    for fold in chapter.folds:
+        plans = variations(clamps[fold], (), lm.n_layers)
+        seen = clamp(lm, saes, fold.discovery, {name: plans[name] for name in ("none", "targeted")})
+        items.append(
+            seen.rename(columns={"plan": "intervention"}).assign(half=fold.name, split="discovery")
+        )
+tables = {
+    "items": pd.concat(items),
+    "features": features,
+    "variations": scores[~basic],
+    "doses": doses,
+}
+if len(further):
+    tables["second_set"] = further
+chapter.finish(summary, claims, **tables)
+
+# %% [markdown]
+# ## Try it
+#
+# - Run this with `-p threshold 0.2`. How few features are enough?
+# - Run it with `-p seed 1`, which trains other dictionaries. What stays the same?
+
+# %% tags=["live"]
+from gardenpath.report.widgets.small import strength_slider
+
+fold = chapter.folds[0]
+strength_slider(lm, saes, fold.held_out, clamps[fold])

@@ -1,0 +1,221 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Which features produce the preference?
+#
+# A **circuit** is the set of features, each at one word, that matter most to the model's choice
+# between two readings. This chapter draws one for each structure, and asks how much of the
+# model it explains (the paper's section 4.2).
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+stimuli = "builtin"
+dictionaries = "default"
+corpus = "sampled"
+features = 0
+sites = "all"
+treebank = "builtin"
+labels = "default"
+node_threshold = 0.1
+outside_data = False
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("circuits", globals())
+
+import pandas as pd
+from gardenpath.circuits.attribution import ERROR, attribute, find_circuit
+from gardenpath.circuits.edges import EDGE_THRESHOLD, find_edges
+from gardenpath.circuits.faithfulness import SIZES, exact_effects, faithfulness
+from gardenpath.circuits.labels import labelled
+from gardenpath.data.contrasts import LEXICAL, SYNTACTIC, title
+from gardenpath.data.folds import swap_halves, transfer
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.circuits import MOST_EDGES, diagram, graph
+from gardenpath.report.charts.estimates import lines, scatter
+from gardenpath.report.page import say, show_chart, show_table
+from gardenpath.report.rules.circuits import (
+    faithfulness_curves,
+    faithfulness_table,
+    shape_claims,
+    size_claims,
+)
+
+chapter = Chapter(run)
+items, threshold = chapter.all_items, run["node_threshold"]
+folds = swap_halves(items, run["seed"])
+lm, saes, labels = chapter.lm, chapter.saes, chapter.labels
+by_condition = dict(list(items.groupby("condition", sort=False)))
+
+# %% [markdown]
+# ## Nodes
+#
+# For every feature at every word, we estimate what zeroing it would do to
+# m = log p(GP) − log p(non-GP), by attribution patching with integrated gradients. A **negative
+# effect is pro-GP**. Nodes whose mean effect passes `node_threshold` form the circuit. What a
+# dictionary fails to rebuild is scored too, as an **error node**.
+
+# %%
+effects = attribute(lm, saes, items, run.scale.steps)
+circuits = {
+    condition: labelled(find_circuit(effects, own, threshold), labels)
+    for condition, own in by_condition.items()
+}
+
+# %% tags=["hide-input"]
+nodes = pd.concat(circuit.assign(condition=name) for name, circuit in circuits.items())
+counts = []
+for name, circuit in circuits.items():
+    features = circuit[circuit["feature"] != ERROR]
+    counts.append(
+        {
+            "condition": name,
+            "feature nodes": len(features),
+            "distinct features": len(features.drop_duplicates(["site", "feature"])),
+            "error nodes": len(circuit) - len(features),
+            "lexical": features["label"].isin(LEXICAL).sum(),
+            "syntactic": features["label"].isin(SYNTACTIC).sum(),
+        }
+    )
+    if saes.source == "published":
+        theirs = chapter.paper_nodes.query("condition == @name")[["site", "role", "feature"]]
+        counts[-1]["also in the authors' files"] = len(features.merge(theirs.drop_duplicates()))
+show_table(pd.DataFrame(counts), "Circuit sizes. The other features have no clear label.")
+examples = pd.concat([chapter.load_items("builtin"), items]).groupby("condition").head(1)
+for name, circuit in circuits.items():
+    if not circuit["label"].isin([*LEXICAL, *SYNTACTIC]).any():
+        say(f"The {title(name)} circuit has no labelled feature to draw.")
+        continue
+    example = examples[examples["condition"] == name].iloc[0]
+    show_chart(
+        diagram(circuit, name, dict(zip(example["roles"], example["text"].split(), strict=True))),
+        f"The paper's Figure 3 for {title(name)}, drawn automatically: the three strongest labels "
+        "at each role and layer. Darker boxes have larger summed effects; hover for the evidence.",
+    )
+
+# %% [markdown]
+# ## Edges
+#
+# An edge measures how much of one node's effect passes directly through a later one. The nodes
+# are fixed first, and the weights are then averaged over all prefixes.
+
+# %%
+edges = {
+    condition: find_edges(lm, saes, own, circuits[condition], run.scale.steps)
+    for condition, own in by_condition.items()
+}
+
+# %% tags=["hide-input"]
+for name, circuit in circuits.items():
+    if len(circuit):
+        show_chart(
+            graph(circuit, edges[name], name, threshold),
+            f"The {title(name)} graph, with up to {MOST_EDGES:,} of its {len(edges[name]):,} edges "
+            f"above {EDGE_THRESHOLD}. Drag the slider to see more or fewer nodes.",
+        )
+
+# %% [markdown]
+# ## Are the estimates right?
+#
+# Attribution only estimates. Here we really zero each of the strongest features, one at a time.
+
+# %%
+exact = pd.concat(
+    exact_effects(lm, saes, own, circuits[condition]).assign(condition=condition)
+    for condition, own in by_condition.items()
+)
+
+# %% tags=["hide-input"]
+exact = exact.rename(columns={"effect": "estimated_effect", "exact": "exact_effect"})
+correlation = exact["estimated_effect"].corr(exact["exact_effect"])
+if len(exact):
+    show_chart(
+        scatter(
+            exact,
+            "estimated_effect",
+            "exact_effect",
+            "role",
+            ["site", "feature", "label"],
+            diagonal=True,
+        ),
+        f"Estimated against exact change in m (r = {correlation:.2f}). The dashed line is equality.",
+    )
+
+# %% [markdown]
+# ## How much does a circuit explain?
+#
+# Keep some nodes, replace the rest by zero or by their mean, and compute
+# **F** = (m(kept) − m(nothing)) / (m(model) − m(nothing)). A **faithful** circuit has F near 1. A
+# **complete** one leaves its complement near 0. Nodes are ranked on one half of the items and
+# tested on the other. As in the paper, the lowest layers stay intact.
+
+# %%
+curves = pd.concat(
+    faithfulness(lm, saes, effects, fold, threshold, SIZES, run["seed"]) for fold in folds
+)
+
+# %% tags=["hide-input"]
+summaries = faithfulness_curves(curves).rename(columns={"size": "nodes_ranked"})
+for ablation, rows in summaries.groupby("ablation", sort=False):
+    show_chart(
+        lines(rows, "nodes_ranked", "kept", "F", x_type="log", y_domain=(-1, 2)),
+        f"F (ratio of means, with 95% intervals) under {ablation} ablation on held-out items, for "
+        "the top nodes, their complement and as many random active nodes. Values beyond the axis are cut off.",
+    )
+table = faithfulness_table(curves)
+show_table(
+    table,
+    "The circuits at the threshold. The paper's F is the mean of ratios under zero ablation.",
+    2,
+)
+tables = {"nodes": nodes.drop(columns="high"), "exact": exact, "faithfulness": curves}
+tables["edges"] = pd.concat(own.assign(condition=name) for name, own in edges.items())
+if chapter.second_set:
+    others = transfer(items, chapter.load_items(chapter.second_set), chapter.second_set)
+    tables["second_set"] = pd.concat(
+        faithfulness(lm, saes, effects, fold, threshold, (), run["seed"]) for fold in others
+    )
+    show_table(
+        faithfulness_table(tables["second_set"]),
+        f"The same on the `{chapter.second_set}` items, a second held-out set.",
+        2,
+    )
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+zeroed = table[table["ablation"] == "zero"].set_index("condition")["F, ratio of means"]
+summary = [
+    f"{title(row['condition'])}: {row['feature nodes']} feature nodes, {row['syntactic']} of them "
+    f"syntactic, with held-out faithfulness {zeroed[row['condition']]} (ratio of means)."
+    for row in counts
+]
+summary.append(f"Estimated and exact effects of the top nodes correlate at r = {correlation:.2f}.")
+claims = size_claims(nodes, curves, lm.name, saes.source == "published", threshold) + shape_claims(
+    nodes, lm.n_layers
+)
+chapter.finish(summary, chapter.with_dictionaries(claims), **tables)
+
+# %% [markdown]
+# ## Try it
+#
+# - Raise `node_threshold` to 0.3. Does a smaller circuit get less faithful?
+# - In `edges.csv`, find what feeds the strongest subject detector at the noun.
+
+# %% tags=["live"]
+from gardenpath.report.widgets.small import node_browser
+
+node_browser(circuits)

@@ -1,0 +1,141 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Does the model end on the right reading?
+#
+# After *While the ranger hunted the deer ran safely into the forest*, people often still say that
+# the ranger hunted the deer. This chapter puts such questions to the model (the paper's
+# section 6.1).
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+questions = "builtin"
+chat_template = False
+outside_data = False
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("comprehension", globals())
+
+import pandas as pd
+from gardenpath.data.benchmarks import boolq, multiple_choice
+from gardenpath.data.contrasts import title
+from gardenpath.data.questions import load_questions
+from gardenpath.models.asking import ask
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.estimates import dots
+from gardenpath.report.page import say, show_chart, show_table
+from gardenpath.report.rules.questions import TABLE_4, comprehension_claims
+from gardenpath.runs.paths import shipped
+from gardenpath.stats.intervals import mean
+
+chapter = Chapter(run)
+questions = chapter.load_questions(run["questions"])
+lm, chat = chapter.lm, run["chat_template"]
+
+# %% [markdown]
+# ## Ask
+#
+# The prompt is the sentence, a space and the question. The answer is whichever of *Yes* and *No*
+# is likelier. Each sentence has a **Yes** question about its true reading and a **No** question
+# that the garden path would affirm. A model that always gives one answer scores 50%, so we show
+# the two kinds apart, and beside unambiguous controls.
+
+# %%
+answers = ask(lm, questions, chat)
+
+# %% tags=["hide-input"]
+kinds = answers.assign(kind=answers["gold"] + " question, " + answers["version"])
+show_chart(
+    dots(
+        kinds.sort_values("gold", ascending=False, kind="stable"),
+        "correct",
+        "kind",
+        "accuracy",
+        reference=0.5,
+    ),
+    "Accuracy by kind of question and sentence, with 95% intervals. The line is chance.",
+)
+means = answers.groupby(["condition", "version"], sort=False)[["correct", "said_yes", "m"]].mean()
+names = {"correct": "accuracy", "said_yes": "share answered Yes", "m": "log p(Yes) − log p(No)"}
+show_table(means.rename(columns=names).reset_index(), "Accuracy and answer bias.", 2)
+
+# %% [markdown]
+# ## Can it answer anything?
+#
+# Failure on garden paths means little if the model fails on everything, so it also gets:
+#
+# - **easy** questions, such as *The soup was very hot. Was the soup cold?*;
+# - **MCQA**: 20 everyday questions with options A and B, each asked in both orders. The paper
+#   does not document its task, so this model-written one stands in for it;
+# - with outside data, a sample of **BoolQ**'s passages of up to 120 words, and the other question sets.
+
+# %%
+tasks = {
+    "easy": load_questions(shipped("data_csv") / "easy_questions.csv"),
+    "MCQA": multiple_choice(),
+}
+if run["outside_data"]:
+    tasks["BoolQ"] = boolq(2 * run.scale.draws)
+    for source in ("builtin", "paper", "paper, equal length"):
+        if source != run["questions"]:
+            tasks[source] = chapter.load_questions(source)
+others = pd.concat(
+    ask(lm, task, chat).assign(set=name) for name, task in tasks.items() if task is not None
+)
+
+# %% tags=["hide-input"]
+everything = pd.concat([answers.assign(set="main"), others]).query("version != 'control'")
+table = pd.DataFrame(
+    {
+        "task": title(condition),
+        "set": name if name != condition else "",
+        "questions": len(rows),
+        "ours": format(mean(rows.eval("percent = 100 * correct"), "percent"), ".1f"),
+        **{f"published, {model}": figures.get(condition) for model, figures in TABLE_4.items()},
+    }
+    for (name, condition), rows in everything.groupby(["set", "condition"], sort=False)
+)
+show_table(table, "Accuracy in percent with 95% intervals, beside the paper's Table 4.", 1)
+if tasks.get("BoolQ") is None:
+    why = (
+        "huggingface.co would not serve it"
+        if run["outside_data"]
+        else "it needs `-p outside_data True`"
+    )
+    say(f"BoolQ was not run: {why}.")
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+ambiguous, easy = answers.query("version == 'ambiguous'"), others.query("set == 'easy'")
+summary = [
+    f"Accuracy on garden-path sentences is {mean(ambiguous, 'correct'):.0%}, and {ambiguous['said_yes'].mean():.0%} of answers are Yes.",
+    f"On easy questions it is {mean(easy, 'correct'):.0%}.",
+]
+chapter.finish(
+    summary,
+    comprehension_claims(answers, lm.name),
+    answers=answers,
+    other_tasks=others,
+    table_4=table,
+)
+
+# %% [markdown]
+# ## Try it
+#
+# - Run `-p model SmolLM2-135M-Instruct` with and without `-p chat_template True`.
+# - Even a biased model may lean the right way. Is `m` in `answers.csv` larger for Yes questions?

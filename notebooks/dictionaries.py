@@ -1,0 +1,130 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Can the dictionaries be trusted?
+#
+# Every feature in this book comes from a **sparse dictionary**, which rewrites a site's
+# activations as a few active features plus an error. If the error carries what matters, or the
+# labels do not hold on new text, the other chapters describe the dictionary and not the model.
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+dictionaries = "default"
+corpus = "sampled"
+features = 0
+sites = "all"
+treebank = "builtin"
+outside_data = False
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("dictionaries", globals())
+
+import pandas as pd
+from gardenpath.circuits.labels import audit, firing_profile
+from gardenpath.data.treebank import load_treebank
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.estimates import lines
+from gardenpath.report.page import show_chart, show_table
+from gardenpath.runs.site_names import kind_of, layer_of
+from gardenpath.saes.corpus import sampled_rows
+from gardenpath.saes.quality import POOR_LOSS, loss_recovered, reconstruction
+
+chapter = Chapter(run)
+lm, saes = chapter.lm, chapter.saes
+
+# %% [markdown]
+# ## Reconstruction
+#
+# We sample fresh text from the model and measure, at each site:
+#
+# - **variance explained**: how much of the activations the features rebuild;
+# - **loss recovered**: with the site replaced by its reconstruction, how far next-token loss comes
+#   back from that of a constant (0) to the model's own (1);
+# - how many features are **active** on a token, and the share that are **dead** on all this text.
+
+# %%
+unseen = sampled_rows(lm, run.scale.unseen_tokens, "unseen")
+sites = reconstruction(lm, saes, unseen)
+sites = sites.merge(loss_recovered(lm, saes, unseen[: max(len(unseen) // 8, 4)], saes.sites))
+
+# %% tags=["hide-input"]
+measures = ["variance_explained", "loss_recovered", "dead"]
+long = sites.melt("site", measures, "measure")
+long = long.assign(
+    layer=long["site"].map(layer_of),
+    kind=long["site"].map(kind_of).replace("embed", "resid"),
+    measure=long["measure"].str.replace("_", " "),
+)
+show_chart(
+    lines(long, "layer", "kind", "share", "measure", "ordinal", (0, 1)),
+    f"Quality on {unseen.numel():,} unseen tokens (an eighth of them for the loss). Layer −1 is the embedding.",
+)
+show_table(sites[["site", "features", "active", *measures]], "The same, site by site.", 2)
+poor = list(sites.loc[~(sites["loss_recovered"] >= POOR_LOSS), "site"])
+summary = [
+    f"The median site has {sites['variance_explained'].median():.0%} of its variance explained and "
+    f"{sites['loss_recovered'].median():.0%} of its loss recovered, with {sites['dead'].median():.0%} of features dead.",
+    f"Sites that recover under {POOR_LOSS:.0%} of the loss: {', '.join(poor) or 'none'}.",
+]
+
+# %% [markdown]
+# ## Do the labels hold?
+#
+# A feature is a **word detector** if one word has over half of its squared activation. Otherwise
+# it gets a syntactic label if it fires on more than 8% of that label's words, and 2.5 times as
+# often as on a rival class:
+#
+# | Label | Its words | Rival class |
+# |---|---|---|
+# | subject | subject nouns | other nouns |
+# | object | object nouns | subject nouns |
+# | end of clause | nouns that end a fronted clause | other nouns |
+# | CP verb | verbs that take a clause | other verbs |
+# | in-clause | words in a fronted clause | other words |
+#
+# The audit applies the same rules to sentences that played no part in the labelling. **Chance**
+# is how often any feature at the same sites meets the rule there.
+
+# %%
+judge = load_treebank("ewt") if run["outside_data"] else chapter.treebank
+test = judge.test[: run.scale.test_sentences]
+checked = audit(chapter.automatic_labels, firing_profile(lm, saes, test))
+
+# %% tags=["hide-input"]
+origin = (
+    "EWT's human-annotated test split"
+    if judge.name == "ewt"
+    else f"the test split of the `{judge.name}` treebank (`-p outside_data True` audits on EWT)"
+)
+show_table(checked, f"The share of each label's features that are confirmed on {origin}.", 2)
+known = checked.dropna()
+if len(known):
+    confirmed, chance = (
+        pd.Series.dot(known[c], known["features"]) / known["features"].sum()
+        for c in ("confirmed", "chance")
+    )
+    worst = known.loc[known["confirmed"].idxmin()]
+    summary.append(
+        f"{confirmed:.0%} of labels hold on {len(test):,} unseen `{judge.name}` sentences, against "
+        f"{chance:.0%} by chance. The least reliable is {worst['label']}, at {worst['confirmed']:.0%}."
+    )
+chapter.finish(summary, [], sites=sites, audit=checked)
+
+# %% [markdown]
+# ## Try it
+#
+# - Run this with `-p features 512`. Which falls faster, variance explained or loss recovered?
+# - Label from the grammar but audit on EWT, with `-p outside_data True` alone. What survives?

@@ -1,0 +1,226 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Does a parser find both readings in the model?
+#
+# A **parse probe** is a small network that reads two words' hidden states and chooses a parser's
+# next move. Trained on ordinary sentences, it can be asked what it makes of a garden path (the
+# paper's section 5.2).
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+stimuli = "builtin"
+dictionaries = "default"
+corpus = "sampled"
+features = 0
+sites = "all"
+treebank = "builtin"
+node_threshold = 0.1
+probes = "local"
+probe_size = "small"
+outside_data = False
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("probes", globals())
+
+import pandas as pd
+from gardenpath.circuits.attribution import find_circuit
+from gardenpath.data.contrasts import title
+from gardenpath.data.stimuli import load_stimuli, version
+from gardenpath.probes.decoding import next_word_baseline
+from gardenpath.probes.readout import action_probabilities, circuit_recall
+from gardenpath.probes.store import evaluate, folder_probes, trained_probes, with_random_weights
+from gardenpath.probes.transitions import oracle
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.estimates import VERBS, lines
+from gardenpath.report.charts.parses import two_parses
+from gardenpath.report.claims import noted
+from gardenpath.report.page import say, show_chart, show_table
+from gardenpath.report.rules.readings import (
+    READINGS,
+    action_claims,
+    last_probe_claim,
+    recall_claims,
+)
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import file_hash
+from gardenpath.runs.site_names import select_sites, site_order
+from gardenpath.stats.intervals import ratio, summarize
+
+chapter = Chapter(run)
+items, treebank, lm = chapter.items, chapter.treebank, chapter.lm
+sites = [
+    site for site in select_sites(run["sites"], lm.n_layers) if site.startswith(("embed", "resid"))
+]
+if not sites:
+    raise InputError("Probes read the residual stream, so sites must include embed or resid.")
+train, test = treebank.train[: run.scale.probe_sentences], treebank.test[: run.scale.test_sentences]
+
+# %% [markdown]
+# ## Can the probes parse?
+#
+# The parser keeps a stack of words. It either **shifts** the next word, or makes one of the top
+# two the head of the other. We train one probe a layer and parse whole test sentences by beam
+# search. **UAS** is the share of words, punctuation aside, that get the right head; **UUAS**
+# ignores the arc's direction. A probe on a model with random weights shows how much the probe
+# learns by itself.
+
+# %%
+settings = {"size": run["probe_size"], "steps": run.scale.probe_steps, "seed": run["seed"]}
+if run["probes"] == "local":
+    probes = trained_probes(lm, train, sites, **settings)
+else:
+    probes = folder_probes(run["probes"], sites)
+parses = evaluate(lm, probes, test)
+
+untrained, middle = with_random_weights(lm, run["seed"]), sites[len(sites) // 2]
+control = evaluate(untrained, trained_probes(untrained, train, [middle], **settings), test)
+
+# %% tags=["hide-input"]
+del untrained
+run.inputs |= {f"probe {site}": file_hash(path) for site, path in probes.items()}
+parsers = dict(list(parses.groupby("site", sort=False)))
+parsers |= {
+    f"random weights, {middle}": control,
+    "attach to the next word": next_word_baseline(test),
+}
+accuracy = pd.DataFrame(
+    (name, measure, *ratio(rows, column, "words"))
+    for name, rows in parsers.items()
+    for measure, column in (("UAS", "directed"), ("UUAS", "undirected"))
+).set_axis(["parser", "measure", "value", "low", "high"], axis=1)
+scores = accuracy.pivot_table("value", "parser", "measure", sort=False)
+uas = scores.loc[list(probes), "UAS"]
+best = uas.idxmax()
+by_layer = accuracy[accuracy["parser"].isin(probes)].rename(columns={"parser": "site"})
+show_chart(
+    lines(
+        by_layer.assign(panel="Parsing"),
+        "site",
+        "measure",
+        "attachment score",
+        "panel",
+        "ordinal",
+        (0, 1),
+    ),
+    f"The paper's Figure 14, on {len(test):,} `{treebank.name}` test sentences, with 95% intervals.",
+)
+show_table(scores.reset_index(), "The probes beside two baselines.")
+crossing = sum(oracle(sentence.heads) is None for sentence in train)
+say(
+    f"Of {len(train):,} training sentences, {crossing:,} have crossing arcs and are skipped; test sentences with them are scored.",
+    *(f"In the treebank: {count:,} {what}." for what, count in treebank.notes.items()),
+)
+if treebank.name == "builtin":
+    chapter.remarks.append(
+        "The built-in grammar is easy, so these scores say little about real text. Use `-p treebank ewt`."
+    )
+summary = [
+    f"The best probe ({best}) reaches a UAS of {uas[best]:.3f}, against {scores['UAS'].iloc[-2]:.3f} "
+    f"on random weights and {scores['UAS'].iloc[-1]:.3f} for attaching each word to the next."
+]
+
+# %% [markdown]
+# ## Which parse do they choose?
+#
+# Put the noun on top of the stack, with the verb beneath it. Making the verb its head is the
+# **GP** parse. Shifting, to wait for a later verb, is the **non-GP** parse. Shifting also suits
+# an object that awaits a modifier, so it is an imperfect marker.
+
+# %%
+actions = pd.concat(
+    action_probabilities(lm, probes, version(items, verb)).assign(verb=verb) for verb in VERBS
+)
+
+# %% tags=["hide-input"]
+example = action_probabilities(lm, {best: probes[best]}, load_stimuli().query("text == @EXAMPLE"))
+show_chart(
+    two_parses(example.iloc[0].to_dict()),
+    f"The two parses of one prefix, with the {best} probe's probabilities. Arrows run from head to dependant.",
+)
+tables = {"accuracy": accuracy, "actions": actions}
+views = [(rows, f"{VERBS[verb]}s") for verb, rows in actions.groupby("verb")]
+if chapter.second_set:
+    others = chapter.load_items(chapter.second_set).query("condition != 'MVRR'")
+    tables["second_set"] = action_probabilities(lm, probes, others)
+    views.append(
+        (tables["second_set"], f"the ambiguous `{chapter.second_set}` items, as a second set")
+    )
+for rows, what in views:
+    long = rows.melt(["condition", "cluster", "site"], READINGS, "reading", "p")
+    show_chart(
+        lines(
+            summarize(long, "p", ["condition", "reading", "site"]),
+            "site",
+            "reading",
+            "probability",
+            x_type="ordinal",
+            y_domain=(0, 1),
+        ),
+        f"Action probabilities with {what}, with 95% intervals (the paper's Figures 5 and 15).",
+    )
+for condition, rows in actions.query("verb == 'ambiguous' and site == @best").groupby(
+    "condition", sort=False
+):
+    summary.append(
+        f"{title(condition)}: that probe gives the GP parse {rows['GP'].mean():.2f} and the non-GP parse {rows['non-GP'].mean():.2f}."
+    )
+
+# %% [markdown]
+# ## Do probes and circuits use the same features?
+#
+# We attribute the probe's choice to the features of the site that it reads. If the circuit has
+# k features there, **recall** is the share of them among the probe's k strongest.
+
+# %%
+recall = []
+for condition, own in items.groupby("condition", sort=False):
+    circuit = find_circuit(chapter.effects, own, run["node_threshold"])
+    found = circuit_recall(lm, chapter.saes, probes, own, circuit, run.scale.steps)
+    recall.append(found.assign(condition=condition))
+recall = pd.concat(recall)
+
+# %% tags=["hide-input"]
+if len(recall):
+    chance = recall.assign(method="chance", recall=recall["chance"]).drop_duplicates(
+        ["condition", "site"]
+    )
+    shown = pd.concat([recall, chance]).rename(columns={"recall": "value"})
+    shown = shown.sort_values("site", key=lambda names: names.map(site_order), kind="stable")
+    show_chart(
+        lines(shown, "site", "method", "recall", x_type="ordinal", y_domain=(0, 1)),
+        "The paper's Figure 16, by both methods. Chance picks active features at random.",
+    )
+else:
+    say("No probed site has both a dictionary and circuit features.")
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+claims = action_claims(actions) + last_probe_claim(uas, lm.n_layers)
+if run["probes"] == "local":
+    claims = noted(
+        claims, f"An analogue of the paper's test, with probes retrained on {treebank.name}."
+    )
+claims += chapter.with_dictionaries(recall_claims(recall, lm.n_layers))
+chapter.finish(summary, claims, recall=recall, **tables)
+
+# %% [markdown]
+# ## Try it
+#
+# - Use the paper's wider probes, with `-p probe_size paper`. Do the verdicts move?
+# - Compare `-p treebank ewt` with the built-in grammar. Which probes are more certain, and why?

@@ -1,0 +1,163 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Are both readings active at once?
+#
+# A reader might commit to one reading, or keep both until the sentence decides. This chapter
+# looks for both readings' features on the same ambiguous prefix (the paper's section 5.1).
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+stimuli = "builtin"
+dictionaries = "default"
+corpus = "sampled"
+features = 0
+sites = "all"
+treebank = "builtin"
+labels = "default"
+threshold = 0.05
+outside_data = False
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("readings", globals())
+
+import pandas as pd
+from gardenpath.circuits.readings import TIMELINE, group_activity, reading_features, word_by_word
+from gardenpath.data.contrasts import title
+from gardenpath.data.folds import by_unseen_verb
+from gardenpath.data.stimuli import version
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.estimates import VERBS, lines, scatter
+from gardenpath.report.page import say, show_chart, show_table
+from gardenpath.report.rules.readings import READINGS, feature_claims
+from gardenpath.stats.intervals import side_by_side, summarize
+
+chapter = Chapter(run)
+folds = chapter.folds + chapter.further_folds
+lm, saes = chapter.lm, chapter.saes
+
+# %% [markdown]
+# ## Two groups of features
+#
+# From the upper half of each circuit we take the **GP** features (object and clause-end detectors)
+# and the **non-GP** features (subject and CP-verb detectors). A feature had to be active to be
+# selected, so we measure on held-out items. Unambiguous verbs give the baseline: a reading that
+# is really entertained should be more active than where the verb rules it out.
+
+# %%
+results = []
+for fold in folds:
+    nodes = reading_features(chapter.circuit(fold.discovery), lm.n_layers)
+    for verb in VERBS:
+        measured = group_activity(lm, saes, version(fold.held_out, verb), nodes, ["reading"])
+        results.append(measured.assign(verb=verb, half=fold.name, main=fold in chapter.folds))
+results = pd.concat(results, ignore_index=True)
+
+# %% tags=["hide-input"]
+main = results.pop("main")
+groups, further, summary = results[main], results[~main], []
+conditions = list(chapter.items["condition"].unique())
+for rows, where in (
+    (groups, "held-out items"),
+    *((r, f"the `{n}` items") for n, r in further.groupby("half")),
+):
+    if len(rows):
+        shares = summarize(
+            rows.assign(verb=rows["verb"].map(VERBS)), "share", ["condition", "reading", "verb"]
+        )
+        caption = (
+            f"The share of each group's features that are active on {where}, with 95% intervals."
+        )
+        show_chart(lines(shares, "verb", "reading", "share active", x_type="ordinal"), caption)
+ambiguous = groups[groups["verb"] == "ambiguous"]
+means = ambiguous.groupby(["condition", "reading"], sort=False)[["share", "activation"]].mean()
+show_table(
+    means.reset_index(),
+    "Ambiguous prefixes. The paper reports shares over 0.5, and mean activations of 0.27 to 0.41 on its own dictionaries' scale.",
+    2,
+)
+
+# %% [markdown]
+# ## Item by item
+#
+# A mean could hide two kinds of item, each with one reading. If both readings are present in the
+# same prefix, its point lies away from both axes.
+
+# %% tags=["hide-input"]
+per_item = [
+    side_by_side(rows, "reading", "share").assign(verb=VERBS[verb])
+    for verb, rows in groups.groupby("verb")
+]
+if groups["reading"].nunique() == 2:
+    per_item = pd.concat(per_item).dropna()
+    names = {"GP": "GP_features_active", "non-GP": "non-GP_features_active"}
+    show_chart(
+        scatter(per_item.rename(columns=names), *names.values(), "verb", ["item"]),
+        "Each point is one prefix: the share of each group that is active.",
+    )
+    for condition, rows in per_item[per_item["verb"] == VERBS["ambiguous"]].groupby(
+        "condition", sort=False
+    ):
+        both = (rows[READINGS].min(axis=1) > 0.25).sum()
+        summary.append(
+            f"{title(condition)}: {rows['GP'].mean():.0%} of GP and {rows['non-GP'].mean():.0%} of non-GP "
+            f"features are active; {both} of {len(rows)} ambiguous prefixes have over a quarter of each."
+        )
+else:
+    summary.append("The circuits lack labelled features for one reading or both.")
+    say(summary[-1])
+
+# %% [markdown]
+# ## Word by word
+#
+# Now follow the same features through whole sentences, past the **turning word** that rules out
+# the garden path: *While the ranger hunted the deer **ran** safely into the forest*.
+
+# %%
+with_endings = chapter.items[chapter.items["sentence_full"] != ""]
+sentences = with_endings if len(with_endings) else chapter.load_items("builtin")
+timeline = [
+    word_by_word(
+        lm, saes, test.held_out, reading_features(chapter.circuit(test.discovery), lm.n_layers)
+    )
+    for test in by_unseen_verb(chapter.folds, sentences, "full")
+]
+
+# %% tags=["hide-input"]
+tables = {"items": groups} | ({"second_set": further} if len(further) else {})
+if any(len(part) for part in timeline):
+    tables["timeline"] = pd.concat(timeline)
+    course = summarize(tables["timeline"], "activation", ["condition", "reading", "role"])
+    course = course.sort_values("role", key=lambda roles: roles.map(TIMELINE.index), kind="stable")
+    source = "these stimuli's" if len(with_endings) else "the built-in"
+    show_chart(
+        lines(course, "role", "reading", "mean activation", x_type="ordinal"),
+        f"Both groups through {source} full sentences, on verbs unseen in discovery, with 95% intervals.",
+    )
+else:
+    say("There are no labelled features, or no full sentences, to follow.")
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+chapter.finish(summary, chapter.with_dictionaries(feature_claims(groups, conditions)), **tables)
+
+# %% [markdown]
+# ## Try it
+#
+# - Do items with a larger share of GP features have a larger Δp in the behavior chapter?
+# - Run this with `-p threshold 0.2`. Are the strongest features more often active?

@@ -1,0 +1,167 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Do answers reuse the parse?
+#
+# A model that **repairs** its first parse would answer questions with the features that carried
+# it. If its answers rest on other features, and ignore edits to these, then it does not (the
+# paper's section 6.2).
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+stimuli = "builtin"
+dictionaries = "default"
+corpus = "sampled"
+features = 0
+sites = "all"
+treebank = "builtin"
+labels = "default"
+threshold = 0.05
+questions = "builtin"
+chat_template = False
+outside_data = False
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("reuse", globals())
+
+import pandas as pd
+from gardenpath.circuits.attribution import attribute, find_circuit
+from gardenpath.circuits.clamps import clamp
+from gardenpath.circuits.overlap import chance_overlap, overlap
+from gardenpath.circuits.plans import reading_plans
+from gardenpath.data.contrasts import title
+from gardenpath.data.folds import by_unseen_verb, subsample
+from gardenpath.models.asking import as_prompts, graded
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.estimates import dots
+from gardenpath.report.page import show_chart, show_table
+from gardenpath.report.rules.questions import reuse_claims
+from gardenpath.runs.errors import InputError
+from gardenpath.stats.intervals import mean
+
+chapter = Chapter(run)
+items, folds = chapter.items, chapter.folds
+# Of the paper's two files, this one's sentences begin with its stimuli.
+source = "paper, equal length" if run["questions"] == "paper" else run["questions"]
+asked = chapter.load_questions(source).query("version == 'ambiguous'")
+asked = asked[asked["condition"].isin(items["condition"])]
+questions = asked[asked["prefix_roles"].map(len) > 0]
+if questions.empty:
+    raise InputError(
+        "No question's sentence begins with a stimulus of its condition. Give matching stimuli and questions."
+    )
+if len(questions) < len(asked):
+    chapter.remarks.append(
+        f"{len(asked) - len(questions)} questions are left out: their sentences begin with no known prefix."
+    )
+lm, saes = chapter.lm, chapter.saes
+prompts = as_prompts(lm.vocabulary, questions, run["chat_template"])
+
+# %% [markdown]
+# ## Compare the two circuits
+#
+# We find a circuit for log p(Yes) − log p(No) on up to 24 sentences a structure, and compare it
+# with the garden-path circuit by intersection over union (**IoU**). A feature might be reused at
+# a later word, so we also ignore positions, and weigh shared features by their effect. The floor
+# is **chance**; the ceiling is how far **two halves** of the garden-path items agree.
+
+# %%
+sentences = subsample(prompts[prompts["gold"] == "Yes"], 24)[["condition", "number"]]
+searched = prompts.merge(sentences.drop_duplicates())
+question_effects = attribute(lm, saes, searched, run.scale.steps)
+
+overlaps, circuits = [], []
+for condition, own in searched.groupby("condition", sort=False):
+    prefixes = items[items["condition"] == condition]
+    answering = find_circuit(question_effects, own, run["threshold"])
+    parsing, active = (find_circuit(chapter.effects, prefixes, t) for t in (run["threshold"], 0))
+    halves = [chapter.circuit(fold.discovery) for fold in folds if fold.condition == condition]
+    comparisons = {
+        "question circuit": overlap(answering, parsing),
+        "chance": chance_overlap(answering, parsing, active, run.scale.draws, run["seed"]),
+        "two halves": overlap(*halves),
+    }
+    overlaps += [{"condition": condition, "comparison": k, **v} for k, v in comparisons.items()]
+    circuits.append(answering.assign(condition=condition))
+overlaps, circuits = pd.DataFrame(overlaps), pd.concat(circuits)
+
+# %% tags=["hide-input"]
+show_table(
+    overlaps,
+    "Overlap with the garden-path circuit. Published IoU with positions, for Gemma: 0 for NP/S and 0.002 for NP/Z.",
+)
+places = pd.crosstab(circuits["condition"].to_numpy(), circuits["role"].to_numpy()).rename_axis(
+    "condition"
+)
+show_table(places.reset_index(), "Where the question circuit's nodes are.")
+
+# %% [markdown]
+# ## Clamp the parse, then ask
+#
+# We push the noun towards each reading, and also zero the ten strongest features on each side (the
+# paper's Appendix H). Every question gets clamps that were found without its verb. The same
+# clamps must move Δp on the bare prefixes, or their failure to move answers would show nothing.
+
+# %%
+answers = pd.concat(
+    graded(clamp(lm, saes, test.held_out, reading_plans(chapter.circuit(test.discovery))), prompts)
+    for test in by_unseen_verb(folds, prompts, "questions")
+)
+on_prefixes = pd.concat(
+    clamp(lm, saes, fold.held_out, reading_plans(chapter.circuit(fold.discovery))) for fold in folds
+)
+
+# %% tags=["hide-input"]
+show_chart(
+    dots(answers, "correct", "plan", "accuracy", reference=0.5),
+    "Accuracy under each clamp, with 95% intervals.",
+)
+by = ["condition", "plan"]
+table = (
+    answers.groupby(by, sort=False)[["correct", "m"]]
+    .mean()
+    .join(on_prefixes.groupby(by)["delta_p"].mean())
+)
+names = {"correct": "accuracy", "m": "log p(Yes) − log p(No)", "delta_p": "Δp on the prefix"}
+show_table(
+    table.rename(columns=names).reset_index(),
+    "The same clamps' effects on answers and on the reading.",
+)
+answers = answers.drop(columns="delta_p").rename(columns={"p_gp": "p_yes", "p_non_gp": "p_no"})
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+unclamped = answers[answers["plan"] == "none"]
+summary = [
+    f"Unclamped, the model answers {mean(unclamped, 'correct'):.0%} of these questions correctly."
+]
+for condition, rows in overlaps.groupby("condition", sort=False):
+    found, chance, ceiling = rows["IoU without positions"]
+    summary.append(
+        f"{title(condition)}: ignoring positions, the circuits' IoU is {found:.1%}, against {chance:.1%} by chance and {ceiling:.1%} between two halves."
+    )
+claims = chapter.with_dictionaries(reuse_claims(overlaps, answers, on_prefixes, lm.name))
+chapter.finish(
+    summary, claims, overlap=overlaps, circuit=circuits, answers=answers, prefixes=on_prefixes
+)
+
+# %% [markdown]
+# ## Try it
+#
+# - In `circuit.csv`, how much of the question circuit's effect lies at the last word?
+# - With a GPU and Gemma's licence, run `-p model gemma-2-2b -p questions paper`.
