@@ -90,7 +90,9 @@ for name, circuit in circuits.items():
         }
     )
     if saes.source == "published":
-        theirs = chapter.paper_nodes.query("condition == @name")[["site", "role", "feature"]]
+        theirs = chapter.paper_nodes.loc[
+            chapter.paper_nodes["condition"] == name, ["site", "role", "feature"]
+        ]
         counts[-1]["also in the authors' files"] = len(features.merge(theirs.drop_duplicates()))
 show_table(pd.DataFrame(counts), "Circuit sizes. The other features have no clear label.")
 examples = pd.concat([chapter.load_items("builtin"), items]).groupby("condition").head(1)

@@ -46,7 +46,7 @@ from gardenpath.probes.store import evaluate, folder_probes, trained_probes, wit
 from gardenpath.probes.transitions import oracle
 from gardenpath.report.chapter import Chapter
 from gardenpath.report.charts.estimates import VERBS, lines
-from gardenpath.report.charts.parses import two_parses
+from gardenpath.report.charts.parses import EXAMPLE, two_parses
 from gardenpath.report.claims import noted
 from gardenpath.report.page import say, show_chart, show_table
 from gardenpath.report.rules.readings import (
@@ -146,7 +146,9 @@ actions = pd.concat(
 )
 
 # %% tags=["hide-input"]
-example = action_probabilities(lm, {best: probes[best]}, load_stimuli().query("text == @EXAMPLE"))
+example = action_probabilities(
+    lm, {best: probes[best]}, load_stimuli().set_index("text").loc[[EXAMPLE]].reset_index()
+)
 show_chart(
     two_parses(example.iloc[0].to_dict()),
     f"The two parses of one prefix, with the {best} probe's probabilities. Arrows run from head to dependant.",

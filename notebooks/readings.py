@@ -127,7 +127,7 @@ else:
 # the garden path: *While the ranger hunted the deer **ran** safely into the forest*.
 
 # %%
-with_endings = chapter.items[chapter.items["sentence_full"] != ""]
+with_endings = chapter.items[chapter.items["ending"] != ""]
 sentences = with_endings if len(with_endings) else chapter.load_items("builtin")
 timeline = [
     word_by_word(

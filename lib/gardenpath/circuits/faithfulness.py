@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from gardenpath.circuits.ablation import Ablation, ablate, ablated_sites
@@ -36,7 +37,8 @@ def faithfulness(
     names = []
     for size, count in counts.items():
         draws = range(_RANDOM_DRAWS * (4 if size == AT_THRESHOLD else 1))
-        random = [ranked.sample(count, random_state=[seed, size, draw]) for draw in draws]
+        generator = np.random.default_rng([seed, size])
+        random = [ranked.sample(count, random_state=generator) for _ in draws]
         ablations += [Ablation(ranked[:count], keep) for keep in (True, False)]
         ablations += [Ablation(nodes, keep=True) for nodes in random]
         names += [

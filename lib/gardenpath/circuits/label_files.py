@@ -1,4 +1,4 @@
-"""Label files in the paper's format: the authors' own, and those that users write."""
+"""Label files put to use: a user's against their dictionaries, and the authors' as clamps."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,39 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from gardenpath.circuits.attribution import NODE
-from gardenpath.data import contrasts
-from gardenpath.data.contrasts import CLAUSE_END, CONTRASTS, LABELS, SENTENCE_END, word_roles
+from gardenpath.data.contrasts import CLAUSE_END, CONTRASTS, SENTENCE_END, word_roles
 from gardenpath.data.downloads import fetch
-from gardenpath.data.tables import Table, read_table
+from gardenpath.data.label_table import read_labels
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 
-FORMAT_VERSION = 1
 PAPER_HIGH = {PYTHIA: 2.0, GEMMA: 100.0}
 _PAPER_WORDS = {"NPZ": 6, "NPS": 5}  # every prefix of the paper's has this many, one token each
-_SPELLINGS = {label.lower(): label for label in LABELS} | {
-    "": contrasts.UNCLEAR,
-    "word detctor": contrasts.WORD,
-    "end-clause detector": CLAUSE_END,
-    "clause end detector": CLAUSE_END,
-}
-
-
-def read_labels(path: str | Path) -> tuple[Table, pd.DataFrame]:
-    """The file, whose problems are yet to be raised, and its `site`, `feature` and `label`."""
-    table = read_table(path, ("feature", "category"), optional=("dictionary", "position"))
-    rows = table.require_filled(["feature"])
-    names = rows["feature"].str.lower().str.extract(r"^(embed|(?:attn|mlp|resid)_\d+)/(\d{1,9})$")
-    spelled = rows["category"].str.lower().str.strip('()"')
-    label = spelled.map(_SPELLINGS).fillna((spelled + " detector").map(_SPELLINGS))
-    for row in names.index[names[0].isna()]:
-        table.report(row, "Feature", f"{rows['feature'][row]!r} should look like resid_4/14907")
-    for row in label.index[label.isna()]:
-        table.report(row, "Category", f"{spelled[row]!r} is not one of: {', '.join(LABELS)}")
-    if "format" in rows and not rows["format"].isin(["", str(FORMAT_VERSION)]).all():
-        raise InputError(f"{table.name} is in a later format. Upgrade gardenpath to open it.")
-    feature = names[1].fillna("-1").astype(int)
-    return table, rows.assign(site=names[0], feature=feature, label=label).dropna()
 
 
 def load_labels(path: str | Path, identities: Mapping[str, str], published: bool) -> pd.DataFrame:
@@ -46,20 +21,14 @@ def load_labels(path: str | Path, identities: Mapping[str, str], published: bool
 
     A file with no Dictionary column is taken to describe the published ones, as the paper's do.
     """
-    table, rows = read_labels(path)
-    first: dict[tuple, tuple] = {}
-    for row, site, feature, label in rows[["site", "feature", "label"]].itertuples():
-        earlier_row, earlier = first.setdefault((site, feature), (row, label))
-        if earlier != label:
-            table.report(row, "Category", f"row {earlier_row} calls this feature {earlier!r}")
-    table.raise_problems()
+    rows = read_labels(path)
     stated = rows["dictionary"] if "dictionary" in rows else pd.Series("", rows.index)
     loaded = rows["site"].map(identities)
     wrong = loaded.notna() & (stated != loaded) & ((stated != "") | (not published))
     if wrong.any() or loaded.isna().all():
         row = wrong.idxmax()
         raise InputError(
-            f"{table.name}, row {row}, describes the {rows['site'][row]} dictionary "
+            f"{Path(path).name}, row {row}, describes the {rows['site'][row]} dictionary "
             f"{stated[row] or 'that was published'}, but this run has "
             f"{identities.get(rows['site'][row], 'none')} there, so its feature numbers would "
             "mean nothing. Use the model, dictionaries, corpus, scale and seed that it was made with."
@@ -72,8 +41,7 @@ def paper_nodes(model: str) -> pd.DataFrame:
     tables = []
     for condition, words in _PAPER_WORDS.items():
         path = fetch(f"gp-mechanisms/results/{model}/{condition.lower()}_features.csv")
-        table, rows = read_labels(path)
-        table.raise_problems()
+        rows = read_labels(path, one_per_feature=False)
         roles = ("bos",) * (model == GEMMA) + word_roles(words, 2)
         role = rows["position"].astype(int).map(dict(enumerate(roles)))
         tables.append(rows.assign(condition=condition, role=role))

@@ -35,7 +35,7 @@ def firing_profile(
         encoding = 2 * saes[saes.sites[0]].w_enc.numel() * len(saes.sites)
         forecast(lm, "Labelling", len(words) * (pass_cost(lm) + encoding))
         states = progress(word_states(lm, sentences, saes.sites), "Labelling", len(saes.sites))
-        return pd.concat(_profile(saes[site], x, words).assign(site=site) for site, x in states)
+        return pd.concat(profile_of(saes[site], x, words).assign(site=site) for site, x in states)
 
     key = {"model": lm.key, "saes": saes.key, "sentences": [vars(each) for each in sentences]}
     entry = Entry("labels", key, f"{lm.name}, {len(sentences)} sentences")
@@ -53,7 +53,7 @@ def firings(sae: Dictionary, states: Tensor) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(("row", "feature", "activation"), columns, strict=True)))
 
 
-def _profile(sae: Dictionary, states: Tensor, words: pd.DataFrame) -> pd.DataFrame:
+def profile_of(sae: Dictionary, states: Tensor, words: pd.DataFrame) -> pd.DataFrame:
     fired = firings(sae, states)
     fired = fired[words["counted"].to_numpy()[fired["row"]]]
     row, feature, activation = (fired[column].to_numpy() for column in fired)

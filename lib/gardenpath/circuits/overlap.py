@@ -30,6 +30,7 @@ def chance_overlap(
     """The mean overlap when `other` is replaced by as many of its `active` nodes, at random."""
     active = active[active["feature"] != ERROR]
     size = int((other["feature"] != ERROR).sum())
-    samples = (active.sample(size, random_state=[seed, draw]) for draw in range(draws))
+    generator = np.random.default_rng(seed)
+    samples = (active.sample(size, random_state=generator) for _ in range(draws))
     means = pd.DataFrame(overlap(circuit, sample) for sample in samples).mean()
     return {str(name): float(value) for name, value in means.items()}

@@ -15,7 +15,8 @@ VERSIONS = ("ambiguous", "gp", "post")
 SENTENCES = tuple(f"sentence_{name}" for name in VERSIONS)
 COLUMNS = ("item", "condition", *SENTENCES)
 _CONTINUATIONS = ("continuation_gp", "continuation_non_gp")
-OPTIONAL = (*_CONTINUATIONS, "critical_word", "sentence_full", "sentence_control")
+_CARRIED = ("sentence_full", "sentence_control", "question_yes", "question_no")
+OPTIONAL = (*_CONTINUATIONS, "critical_word", *_CARRIED)
 
 
 class _CellError(Exception):
@@ -44,14 +45,14 @@ def parse_stimuli(table: Table) -> pd.DataFrame:
     table.require_distinct(items, ["sentence_ambiguous", "condition"])
     parsed = []
     for row, item in zip(items.index, items.to_dict("records"), strict=True):
-        for check in (_after_verb, _continuations, _check_full_sentences):
+        for name, derive in _DERIVED.items():
             try:
-                item[check.__name__.lstrip("_")] = check(item)
+                item[name] = derive(item)
             except _CellError as error:
                 table.report(row, *error.args)
         parsed.append(item | {"row": row})
     table.raise_problems()
-    items = pd.DataFrame(parsed)[[*COLUMNS, *OPTIONAL[3:], "row", "after_verb", "continuations"]]
+    items = pd.DataFrame(parsed)[[*COLUMNS, *_CARRIED, "row", *_DERIVED]]
     return in_paper_order(with_clusters(version(items, "ambiguous")))
 
 
@@ -140,10 +141,15 @@ def _continuations(item: dict[Any, Any]) -> tuple[str, ...]:
     return own
 
 
-def _check_full_sentences(item: dict[Any, Any]) -> None:
+def _ending(item: dict[Any, Any]) -> str:
+    """The words that follow the prefix in the full sentence and its control."""
     full, control = item["sentence_full"], item["sentence_control"]
     rest = full.removeprefix(item["sentence_ambiguous"])
     if full and (rest == full or not rest.startswith(" ")):
         raise _CellError("sentence_full", "it should be sentence_ambiguous and then more words")
     if bool(full) != bool(control) or not control.endswith(rest):
         raise _CellError("sentence_control", "it should end in the same words as sentence_full")
+    return rest.strip()
+
+
+_DERIVED = {"after_verb": _after_verb, "continuations": _continuations, "ending": _ending}

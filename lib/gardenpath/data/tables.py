@@ -67,7 +67,7 @@ def read_table(path: str | Path, *layouts: Sequence[str], optional: Sequence[str
     matches, nearest = [], (0, list(layouts[0]))
     for source, head, rows in _readings(path):
         for number, header in enumerate(head, 1):
-            names = [_tidy_name(cell) for cell in header]
+            names = [tidy_name(cell) for cell in header]
             lacking = [[column for column in layout if column not in names] for layout in layouts]
             if not all(lacking):
                 matches.append((source, number, header, rows))
@@ -109,12 +109,12 @@ def _readings(path: Path) -> Iterator[tuple[str, list[list[str]], Rows]]:
         yield f"{separator!r}-separated rows", head, reader
 
 
-def _tidy_name(header: str) -> str:
+def tidy_name(header: str) -> str:
     return re.sub(r"[\s.-]+", "_", header.strip().lower())
 
 
 def _table(name: str, header_row: int, header: list[str], rows: Rows, known: set[str]) -> Table:
-    names = [_tidy_name(cell) for cell in header]
+    names = [tidy_name(cell) for cell in header]
     if twice := sorted(column for column in known if names.count(column) > 1):
         raise InputError(f"{name} has more than one column named {', '.join(twice)}. Keep one.")
     body: dict[int, list[str]] = {}

@@ -9,11 +9,12 @@ from gardenpath.runs.site_names import all_sites, kind_of, layer_of
 
 @dataclass(frozen=True)
 class Architecture:
-    """Module paths are relative to a block, and `blocks` to the base model."""
+    """Module paths are relative to a block, but `blocks` and `final_norm` to the base model."""
 
     blocks: str
     attn: str  # its output is what attention writes to the residual stream
     mlp: str  # likewise for the MLP
+    final_norm: str = "norm"
     attn_input: str | None = None  # if set, the attention site is this module's input instead
     parallel: str | None = None  # the config flag that stops the MLP from reading attention
     soft_cap: str | None = None  # the config field that caps the logits
@@ -22,8 +23,10 @@ class Architecture:
 
 _LLAMA = Architecture("layers", "self_attn", "mlp")
 ARCHITECTURES = {
-    "gpt_neox": Architecture("layers", "attention", "mlp", parallel="use_parallel_residual"),
-    "gpt2": Architecture("h", "attn", "mlp"),
+    "gpt_neox": Architecture(
+        "layers", "attention", "mlp", "final_layer_norm", parallel="use_parallel_residual"
+    ),
+    "gpt2": Architecture("h", "attn", "mlp", "ln_f"),
     "llama": _LLAMA,
     "mistral": _LLAMA,
     "qwen2": _LLAMA,

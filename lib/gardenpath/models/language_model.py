@@ -71,6 +71,15 @@ class LanguageModel:
             logits = (hidden.float() * head.weight[tokens].float()).sum(-1)
         return self._soft_cap * torch.tanh(logits / self._soft_cap) if self._soft_cap else logits
 
+    def direct_logits(self, direction: Tensor) -> Tensor:
+        """[vocabulary]: what a residual direction [width] says through the final norm alone."""
+        base, vector = self.network.base_model, direction.to(self.network.dtype)[None]
+        norm = base.get_submodule(architecture_of(base.config.model_type).final_norm)
+        logits = self.logits(norm(vector) - norm(-vector))[
+            0
+        ]  # the difference cancels the norm's bias
+        return logits[: len(self.vocabulary.tokenizer)]
+
     def _check_writers(self) -> None:
         ids = torch.arange(1, 5, device=self.device)[None]
         last = self.sites[f"resid_{self.n_layers - 1}"]

@@ -1,5 +1,7 @@
 """Sampling text from a model."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -16,9 +18,11 @@ def draw(logits: Tensor, generator: torch.Generator) -> Tensor:
     return top.indices.gather(1, choice.to(logits.device))
 
 
-def sample(lm: LanguageModel, ids: Tensor, length: int, generator: torch.Generator) -> Tensor:
-    """Extend ids [rows, tokens] to [rows, length]."""
-    cache, fresh = None, ids
+def sample(
+    lm: LanguageModel, ids: Tensor, length: int, generator: torch.Generator, cache: Any = None
+) -> Tensor:
+    """Extend ids [rows, tokens] to [rows, length]. A `cache` holds what came before them."""
+    fresh = ids
     while ids.shape[1] < length:
         output = lm.network.base_model(fresh, cache=cache, use_cache=True)
         cache = output.cache

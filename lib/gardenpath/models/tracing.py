@@ -26,19 +26,20 @@ class Tracer:
         resume: tuple[int, Tensor] | None = None,
         shared: int = 0,
         stop: bool = False,
+        cache: Any = None,
     ) -> Tensor:
         """Return the final hidden states [rows, tokens - shared, width].
 
         `resume` is a layer and the residual stream that enters it; lower layers are skipped.
         The first `shared` tokens run once per distinct row, and edits never see them.
         `stop` ends the pass after the last edit, and the result is then empty.
+        An empty `cache` is filled with the edited pass's keys and values, to sample from.
         """
-        inputs = {"input_ids": ids[:, shared:], "use_cache": shared > 0}
         if shared:
             distinct, origin = ids[:, :shared].unique(dim=0, return_inverse=True)
             cache = self._model(distinct, use_cache=True).cache
             cache.batch_select_indices(origin)
-            inputs["cache"] = cache
+        inputs = {"input_ids": ids[:, shared:], "cache": cache, "use_cache": cache is not None}
         hidden = [torch.empty(0)]
         with self._traced.trace(**inputs) as tracer:
             if resume:

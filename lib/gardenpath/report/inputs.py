@@ -8,11 +8,12 @@ import pandas as pd
 
 from gardenpath.circuits.activity import activity
 from gardenpath.circuits.attribution import attribute, find_circuit
-from gardenpath.circuits.label_files import load_labels, paper_nodes, read_labels
+from gardenpath.circuits.label_files import load_labels, paper_nodes
 from gardenpath.circuits.labels import label_features, labelled
 from gardenpath.circuits.plans import choose_clamps, derive_contrast
 from gardenpath.data.contrasts import CONTRASTS, ROLES, UNCLEAR, Contrast
 from gardenpath.data.folds import Fold, subsample, swap_halves, transfer
+from gardenpath.data.label_table import read_labels
 from gardenpath.data.questions import PAPER_FILES, load_questions
 from gardenpath.data.sentences import sap_sentences
 from gardenpath.data.stimuli import load_stimuli, stimulus_path, version
@@ -42,7 +43,7 @@ class Inputs:
         self.searches = not self.paper_labels or run.notebook in ("circuits", "reuse", "explore")
         self.remarks: list[str] = []  # shown at the top of the page
         if self.own_labels:
-            read_labels(run["labels"])[0].raise_problems()
+            read_labels(run["labels"])
 
     @cached_property
     def lm(self) -> LanguageModel:

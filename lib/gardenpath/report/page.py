@@ -26,6 +26,11 @@ def say(*paragraphs: str) -> None:
     display(html_bundle(html, "\n".join(paragraphs)), raw=True)
 
 
+def show_html(html: str) -> None:
+    """For HTML that has already escaped its text."""
+    display(html_bundle(html, "An interactive view"), raw=True)
+
+
 def show_table(table: pd.DataFrame, caption: str, digits: int = 3) -> None:
     if "condition" in table:
         table = table.assign(condition=table["condition"].map(title))

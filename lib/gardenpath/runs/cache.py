@@ -47,14 +47,14 @@ class Entry:
 
     @property
     def folder(self) -> Path:
-        return cache_root() / "entries" / self.name
+        return entry_folder(self.name)
 
     def ready(self) -> bool:
         """Whether the entry is whole. A damaged one is removed, with a notice."""
         with lock_for(self.folder):
             if not self.folder.exists():
                 return False
-            if _intact(self.folder):
+            if is_intact(self.folder):
                 return True
             notice(f"cache entry {self.name} is damaged and will be rebuilt")
             shutil.rmtree(self.folder)
@@ -76,6 +76,10 @@ class Entry:
         return pd.read_parquet(folder / "table.parquet")
 
 
+def entry_folder(name: str) -> Path:
+    return cache_root() / "entries" / name
+
+
 def _manifest(folder: Path) -> dict[str, Any]:
     try:
         return json.loads((folder / _MANIFEST).read_text("utf-8"))
@@ -83,7 +87,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
         return {"about": "(damaged)", "files": {}}
 
 
-def _intact(folder: Path) -> bool:
+def is_intact(folder: Path) -> bool:
     files = _manifest(folder)["files"]
     return bool(files) and all(
         (folder / name).exists() and file_hash(folder / name) == digest
@@ -107,7 +111,7 @@ def remove_entries(names: list[str]) -> list[str]:
         raise InputError(f"No cache entry or kind is named {unknown}. See `gardenpath cache`.")
     removed = sorted({entry for found in matches.values() for entry in found})
     for entry in removed:
-        folder = cache_root() / "entries" / entry
+        folder = entry_folder(entry)
         with lock_for(folder):
             shutil.rmtree(folder, ignore_errors=True)
     return removed

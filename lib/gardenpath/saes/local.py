@@ -11,7 +11,7 @@ import torch
 from gardenpath.models.forecast import forecast, pass_cost, require_disk
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.streaming import Spill, stream
-from gardenpath.runs.cache import Entry
+from gardenpath.runs.cache import Entry, entry_folder
 from gardenpath.runs.files import fingerprint, lock_for
 from gardenpath.runs.paths import cache_root
 from gardenpath.runs.progress import progress
@@ -33,7 +33,7 @@ def local_dictionaries(
     about = f"({features} features, {corpus.tokens} tokens of {Path(source).name}, seed {seed})"
     entries = {s: Entry("dictionary", family | {"site": s}, f"{label} {s} {about}") for s in sites}
     # A second run waits here, and then finds the first one's work.
-    with lock_for(cache_root() / "entries" / f"training-{fingerprint(family)}"):
+    with lock_for(entry_folder(f"training-{fingerprint(family)}")):
         if missing := {site: entry for site, entry in entries.items() if not entry.ready()}:
             _train_all(lm, missing, corpus, recipe)
     return {site: entry.folder / f"{site}.safetensors" for site, entry in entries.items()}

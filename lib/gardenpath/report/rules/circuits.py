@@ -42,11 +42,10 @@ def size_claims(
 ) -> list[Part]:
     """C4 and C7, whose figures belong to the published dictionaries and the paper's threshold."""
     parts = []
+    zeroed = curves[(curves["ablation"] == "zero") & (curves["size"] == AT_THRESHOLD)]
     for condition, (count, paper_f) in PAPER.get(model, PAPER[PYTHIA]).items():
         name, own = title(condition), nodes[nodes["condition"] == condition]
-        rows = curves.query(
-            "condition == @condition and ablation == 'zero' and size == @AT_THRESHOLD"
-        )
+        rows = zeroed[zeroed["condition"] == condition]
         if rows.empty:
             continue
         size = Estimate.exact((own["feature"] != ERROR).sum())
@@ -83,7 +82,7 @@ def faithfulness_curves(curves: pd.DataFrame) -> pd.DataFrame:
 
 
 def faithfulness_table(curves: pd.DataFrame) -> pd.DataFrame:
-    own = curves.query("size == @AT_THRESHOLD and kept == 'circuit'")
+    own = curves[(curves["size"] == AT_THRESHOLD) & (curves["kept"] == "circuit")]
     return pd.DataFrame(
         {
             "condition": condition,

@@ -1,0 +1,48 @@
+"""`gardenpath cache`: list, remove and export."""
+
+import shutil
+from argparse import Namespace
+from pathlib import Path
+
+from gardenpath.runs.cache import entry_folder, is_intact, list_entries, remove_entries
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import replacing_folder
+from gardenpath.runs.paths import cache_root
+
+
+def export(folder: Path, chosen: str | None) -> None:
+    entries = list_entries()
+    parts = entries["about"].str.extract(r"^(?P<model>.+) set (?P<set>\w+) \S+ (?P<recipe>\(.*\))$")
+    local = entries.join(parts).dropna()
+    own = local[local["set"] == chosen] if chosen else local
+    if own["set"].nunique() != 1:
+        sets = local.groupby(["set", "model", "recipe"]).size()
+        listed = [
+            f"{' '.join(key)}, {count} sites" for key, count in zip(sets.index, sets, strict=True)
+        ]
+        raise InputError(
+            "\n  ".join(["Name one of these sets with --set:", *listed])
+            if listed
+            else "No local dictionaries are cached. `gardenpath run dictionaries` trains them."
+        )
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} already holds something. Choose a new or empty folder.")
+    with replacing_folder(folder.resolve()) as staging:
+        for source in map(entry_folder, own["entry"]):
+            if not is_intact(source):
+                raise InputError(f"{source.name} is damaged. Rerun a notebook to rebuild it.")
+            for file in source.glob("*.safetensors"):
+                shutil.copy(file, staging)
+    print(f"Exported {len(own)} dictionaries. Use them with: -p dictionaries {folder}")
+
+
+def main(options: Namespace) -> None:
+    if options.action == "export":
+        export(options.folder, options.set)
+    elif options.action == "remove":
+        print(f"Removed {len(remove_entries(options.names))} entries.")
+    else:
+        entries = list_entries().sort_values(["about", "entry"])
+        for entry, size, about in entries.to_numpy():
+            print(f"{entry:29}{size / 1e6:9.1f} MB  {about}")
+        print(f"{len(entries)} entries, {entries['bytes'].sum() / 1e6:,.1f} MB, in {cache_root()}")

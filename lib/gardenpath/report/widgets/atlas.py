@@ -1,0 +1,121 @@
+"""Everything known about a run's features, and the card that shows it."""
+
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gardenpath.circuits.annotations import Annotations
+from gardenpath.circuits.attribution import ERROR
+from gardenpath.circuits.contexts import Contexts
+from gardenpath.circuits.edges import find_edges
+from gardenpath.circuits.labels import firing_profile, labelled
+from gardenpath.data.word_classes import CLASSES
+from gardenpath.models.prompts import encode
+from gardenpath.report.inputs import Inputs
+from gardenpath.report.widgets import markup
+from gardenpath.saes.corpus import ROW_TOKENS, sampled_rows
+from gardenpath.saes.published import neuronpedia_url
+
+_TOP_CONTEXTS, _QUANTILES, _WINDOW = 5, (0.75, 0.5, 0.25), (8, 3)
+
+
+class Atlas:
+    def __init__(self, inputs: Inputs) -> None:
+        self.run, self.lm, self.saes, self.items = inputs.run, inputs.lm, inputs.saes, inputs.items
+        lm, saes, scale = self.lm, self.saes, self.run.scale
+        self._labels = inputs.labels
+        self._profile = firing_profile(lm, saes, inputs.labelling_sentences).set_index(
+            ["site", "feature"]
+        )
+        self._high = inputs.automatic_labels.set_index(["site", "feature"])["high"]
+        self.contexts = Contexts(lm, saes, sampled_rows(lm, scale.unseen_tokens, "unseen"))
+        circuits, edges = [], []
+        for condition, own in self.items.groupby("condition", sort=False):
+            circuit = inputs.circuit(own)
+            edges.append(find_edges(lm, saes, own, circuit, scale.steps))
+            # The paper's format wants a token position: take the first item that has the role.
+            prompts = encode(lm.vocabulary, own)[::-1]
+            position = {role: n for prompt in prompts for n, role in enumerate(prompt.roles)}
+            circuits.append(
+                circuit.assign(condition=condition, position=circuit["role"].map(position))
+            )
+        self.nodes = pd.concat(circuits, ignore_index=True).query(f"feature != {ERROR}")
+        self.edges = pd.concat(edges).sort_values("weight", key=abs, ascending=False)
+        path, published = Path(self.run["annotations"]).expanduser(), saes.source == "published"
+        self.annotations = Annotations(path, self.nodes, saes.key, published)
+
+    def labelled(self, nodes: pd.DataFrame) -> pd.DataFrame:
+        """Nodes with their current labels, the user's own included."""
+        table = labelled(nodes, self._labels)
+        saved = self.annotations.table.query("Reviewed == 'yes'").drop_duplicates("Feature")
+        names = table["site"] + "/" + table["feature"].astype("str")
+        own = names.map(saved.set_index("Feature")["Category"])
+        evidence = table["evidence"].mask(own.notna() & (own != table["label"]), "your label")
+        return table.assign(label=own.fillna(table["label"]), evidence=evidence)
+
+    def high(self, site: str, feature: int) -> float:
+        """What raising a feature means; its site's median if it never fires in the treebank."""
+        return float(self._high.get((site, feature)) or self._high[site].median())
+
+    def card(self, site: str, feature: int) -> str:
+        about = self.labelled(pd.DataFrame({"site": [site], "feature": [feature]})).iloc[0]
+        top = f"<b>{site}/{feature}: {escape(about['label'])}</b> <small>{escape(about['evidence'])}</small>"
+        if self.saes.source == "published":
+            top += f' <a href="{neuronpedia_url(self.lm.name, site, feature)}">Neuronpedia</a>'
+        known = (site, feature) in self._profile.index
+        rates = [
+            (c, self._profile[f"rate on {c}"][site, feature] if known else 0.0) for c in CLASSES
+        ]
+        right = markup.heading("Firing rate by role, in the treebank") + markup.bars(rates)
+        right += self._tokens(site, feature) + self._neighbours(site, feature)
+        return markup.block(f"<p>{top}</p>", markup.columns(self._contexts(site, feature), right))
+
+    def _contexts(self, site: str, feature: int) -> str:
+        fired = self.contexts.of(site, feature)
+        if fired.empty:
+            return markup.paragraph(
+                f"It never fires in {self.contexts.rows.numel():,} sampled tokens."
+            )
+        top = float(fired["activation"].max())
+
+        def context(row: int, token: int) -> str:
+            values, own = np.zeros(ROW_TOKENS), fired[fired["row"] == row]
+            values[own["token"]] = own["activation"]
+            window = slice(max(token - _WINDOW[0], len(self.lm.vocabulary.bos)), token + _WINDOW[1])
+            tokens = self.lm.vocabulary.pieces(self.contexts.rows[row, window].tolist())
+            return markup.shaded(tokens, values[window].tolist(), top)
+
+        peaks = fired.drop_duplicates("row")[["row", "token"]].to_numpy()
+        lower = dict.fromkeys(int((1 - quantile) * len(peaks)) for quantile in _QUANTILES)
+        counts, _ = np.histogram(fired["activation"], 20, (0, top))
+        return (
+            markup.heading("Top contexts, in the model's own text")
+            + "".join(context(*peak) for peak in peaks[:_TOP_CONTEXTS])
+            + markup.heading("Upper quartile, median and lower quartile")
+            + "".join(context(*peaks[place]) for place in lower)
+            + markup.heading(f"Fires on {len(fired) / self.contexts.rows.numel():.1%} of tokens")
+            + markup.histogram(counts.tolist(), top)
+        )
+
+    def _tokens(self, site: str, feature: int) -> str:
+        if self.lm.sites[site].side == "input" and site != "embed":
+            return markup.paragraph("This site does not write to the residual stream directly.")
+        logits = self.lm.direct_logits(self.saes[site].w_dec[feature])
+        return "".join(
+            markup.heading(name)
+            + markup.chips(self.lm.vocabulary.pieces((sign * logits).topk(6).indices.tolist()))
+            for name, sign in (("Promotes, by the direct path", 1), ("Suppresses", -1))
+        )
+
+    def _neighbours(self, site: str, feature: int) -> str:
+        html = ""
+        for name, own, other in (("Fed by", "target", "source"), ("Feeds", "source", "target")):
+            edges = self.edges[self.edges[own].str.startswith(f"{site}/{feature} at ")]
+            edges = edges.drop_duplicates(other).head(3)
+            listed = [
+                f"{node} ({weight:+.2f})" for node, weight in edges[[other, "weight"]].to_numpy()
+            ]
+            html += markup.paragraph(f"{name}: {', '.join(listed) or 'no circuit node'}")
+        return markup.heading("Neighbours in the circuit") + html

@@ -1,0 +1,80 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Explore the features
+#
+# Look at single features, see where they fire, and steer the model with them. To type your own
+# sentences and to relabel features, open the live explorer with `gardenpath explore`.
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+stimuli = "builtin"
+dictionaries = "default"
+corpus = "sampled"
+features = 0
+sites = "all"
+treebank = "builtin"
+labels = "default"
+threshold = 0.05
+annotations = "labels.csv"
+outside_data = False
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("explore", globals())
+
+from gardenpath.data.folds import by_unseen_verb
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.page import show_html
+from gardenpath.report.widgets.atlas import Atlas
+from gardenpath.report.widgets.static import static_explorer
+
+chapter = Chapter(run)
+atlas = Atlas(chapter)
+
+# %% tags=["live"]
+from gardenpath.report.widgets.explorer import Explorer
+
+explorer = Explorer(atlas)
+explorer.widget
+
+# %% [markdown]
+# ## A tour that needs no kernel
+#
+# Pick a structure and a sentence, and drag the strength of the causal chapter's clamps, which
+# were found without that sentence's verb. Below, pick one of the clamped features. Green shading
+# shows how strongly it fires. Its contexts are text that the model itself generated.
+
+# %% tags=["hide-input"]
+# The paper's sentences are not ours to print, so the tour then uses the built-in ones.
+shown = chapter.load_items("builtin") if run["stimuli"] == "paper" else chapter.items
+folds = {fold.condition: fold for fold in by_unseen_verb(chapter.folds, shown, "tour")}
+show_html(static_explorer(atlas, {fold: chapter.clamps(fold) for fold in folds.values()}))
+
+# %% tags=["hide-input"]
+features = atlas.nodes.drop_duplicates(["site", "feature"])
+common = features["label"].value_counts().head(4)
+summary = [
+    f"The circuits hold {len(features):,} distinct features. The commonest labels are: "
+    + ", ".join(f"{label} ({count})" for label, count in common.items())
+    + "."
+]
+chapter.finish(summary, [], features=atlas.nodes.drop(columns="position"))
+
+# %% [markdown]
+# ## Try it
+#
+# - Find a subject detector whose top contexts are not all subjects. What else does it respond to?
+# - In the live explorer, relabel ten features, then run `causal` with `-p labels labels.csv`.

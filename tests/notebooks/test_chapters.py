@@ -1,0 +1,166 @@
+"""The notebooks, end to end."""
+
+import ast
+import json
+from pathlib import Path
+
+import jupytext
+import nbformat
+import pandas as pd
+import pytest
+import standins
+from gardenpath.data.downloads import fetch
+from gardenpath.data.stimuli import VERSIONS, load_stimuli, version
+from gardenpath.models.loading import load_model
+from gardenpath.models.scoring import score
+from gardenpath.report.claims import CLAIMS
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.parameters import NOTEBOOKS, PARAMETERS
+from running import ROOT, finish, papermill, result_folder, start
+
+
+def in_process(cwd, jobs, env=None):
+    return finish(start("python", ROOT / "tests/in_process.py", json.dumps(jobs), cwd=cwd, env=env))
+
+
+def table(cwd, notebook, name):
+    return pd.read_csv(result_folder(cwd, notebook) / f"{name}.csv")
+
+
+def assert_claims_are_judged(cwd, notebooks):
+    for notebook in notebooks:
+        expected = {name for name, claim in CLAIMS.items() if claim.notebook == notebook}
+        assert set(table(cwd, notebook, "claims")["claim"]) == expected
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_pairs_are_in_sync_output_free_and_declare_their_defaults(name):
+    notebook, script = (
+        jupytext.read(ROOT / "notebooks" / f"{name}.{end}") for end in ("ipynb", "py")
+    )
+    assert [(c.source, c.metadata.get("tags")) for c in notebook.cells] == [
+        (c.source, c.metadata.get("tags")) for c in script.cells
+    ]
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    (cell,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    declared = {line.targets[0].id: line.value.value for line in ast.parse(cell.source).body}
+    assert declared == {parameter: PARAMETERS[parameter].default for parameter in NOTEBOOKS[name]}
+
+
+def test_behavior_and_causal_on_the_real_model(tmp_path):
+    for notebook in ("behavior", "causal"):
+        papermill(notebook, tmp_path, scale="smoke")
+    assert_claims_are_judged(tmp_path, ["behavior", "causal"])
+    behavior, causal = table(tmp_path, "behavior", "items"), table(tmp_path, "causal", "items")
+    unclamped = causal.query("split == 'held_out' and intervention == 'none'")
+    both = unclamped.merge(
+        behavior.query("verb == 'ambiguous'"), on=["condition", "item"], validate="1:1"
+    )
+    assert len(both) == 12 and list(both["p_gp_x"]) == pytest.approx(list(both["p_gp_y"]), rel=5e-3)
+    assert set(causal["intervention"]) == {"none", "targeted", "random"}
+    assert {"site", "feature", "role", "effect", "label", "value"} <= set(
+        table(tmp_path, "causal", "features")
+    )
+    assert "its numbers mean nothing" in (tmp_path / "out.ipynb").read_text("utf-8")
+
+
+def test_the_papers_items_give_the_reference_values():
+    try:
+        fetch("gp-mechanisms/data_csv/gp_same_len.csv")
+    except InputError as error:
+        pytest.skip(str(error))
+    lm, items = load_model("pythia-70m-deduped"), load_stimuli("paper")
+    means = [
+        x
+        for v in VERSIONS
+        for x in score(lm, version(items, v)).groupby("condition", sort=False)["delta_p"].mean()
+    ]
+    reference = [0.1812, -0.1128, 0.0365, 0.1914, 0.0578, 0.0679, 0.0104, -0.2238, 0.0128]
+    assert means == pytest.approx(reference, abs=0.001)
+
+
+def test_a_misspelled_parameter_fails_before_anything_loads(tmp_path):
+    assert "Did you mean model?" in papermill("causal", tmp_path, succeeds=False, modle="gpt2")
+    assert not (tmp_path / "results").exists()
+
+
+def test_every_chapter_runs_offline_with_no_mirror(tmp_path, tiny_folder):
+    jobs = [[name, {"model": tiny_folder, "scale": "smoke"}] for name in NOTEBOOKS]
+    in_process(
+        tmp_path, jobs, {"HF_HUB_OFFLINE": "1", "GARDENPATH_DATA": str(tmp_path / "nothing")}
+    )
+    assert_claims_are_judged(tmp_path, NOTEBOOKS)
+
+
+def test_a_new_contrast_runs_in_three_chapters(tmp_path, tiny_folder):
+    given = {
+        "model": tiny_folder,
+        "scale": "smoke",
+        "stimuli": str(ROOT / "data_csv/coordination.csv"),
+    }
+    in_process(tmp_path, [[name, given] for name in ("behavior", "circuits", "causal")])
+    assert set(table(tmp_path, "causal", "claims")["claim"]) == {"own", "C10"}
+    assert set(table(tmp_path, "circuits", "nodes")["condition"]) == {"coordination"}
+
+
+def test_whole_sentences_come_back_with_their_own_columns(tmp_path, tiny_folder):
+    text = "Item;Condition;Sentence;Critical word;word\n01;<b>a;The dog ran off.;ran;1,50\n01;+b;A dog sat.;3;NA\n"
+    (tmp_path / "mine.csv").write_text(text)
+    papermill("behavior", tmp_path, model=tiny_folder, stimuli="mine.csv")
+    regions = pd.read_csv(
+        result_folder(tmp_path, "behavior") / "regions.csv", dtype=str, keep_default_na=False
+    )
+    critical = regions.query("region == 'critical'")
+    assert critical[["Item", "Condition", "word", "region_text"]].to_numpy().tolist() == [
+        ["01", "<b>a", "1,50", "ran"],
+        ["01", "+b", "NA", "sat."],
+    ]
+    assert list(table(tmp_path, "behavior", "words")["word_model"][:2]) == ["The", "dog"]
+    outputs = [
+        o
+        for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells
+        for o in cell.get("outputs", [])
+    ]
+    assert not any("<b>a" in output.get("data", {}).get("text/html", "") for output in outputs)
+
+
+@pytest.fixture(scope="module")
+def gemma(tmp_path_factory):
+    return standins.narrow_gemma(tmp_path_factory.mktemp("gemma"))
+
+
+def test_the_gemma_command(tmp_path, gemma):
+    output = papermill("causal", tmp_path, gemma, model="gemma-2-2b")
+    assert result_folder(tmp_path, "causal") == tmp_path / "results/gemma-2-2b/causal/default"
+    assert "explain under 50% of the variance" in output
+    assert set(table(tmp_path, "causal", "features")["value"]) == {0, 100}
+    assert "as coded" in set(table(tmp_path, "causal", "variations")["intervention"])
+    assert set(table(tmp_path, "causal", "second_set")["half"]) == {"paper (in sample)"}
+    items = table(tmp_path, "causal", "items")
+    assert items["draw"].nunique() == 100 and len(items.query("intervention == 'targeted'")) == 96
+    assert set(table(tmp_path, "causal", "claims")["verdict"]) == {"untestable"}  # random weights
+
+
+def test_every_chapter_works_with_gemma(tmp_path, gemma):
+    given = {
+        "model": "gemma-2-2b",
+        "scale": "smoke",
+        "sites": "all_20,resid_25",
+        "questions": "paper",
+    }
+    jobs = [
+        [name, {k: v for k, v in given.items() if k in takes}] for name, takes in NOTEBOOKS.items()
+    ]
+    dict(jobs)["causal"]["labels"] = "auto"
+    dict(jobs)["comprehension"]["outside_data"] = True
+    boolq = standins.snapshot(Path(gemma["HF_HUB_CACHE"]), "google/boolq", "dataset") / "data"
+    boolq.mkdir()
+    invented = {
+        "question": ["is it red", "is it blue"],
+        "answer": [True, False],
+        "passage": "It is red.",
+    }
+    pd.DataFrame(invented).to_parquet(boolq / "validation-00000-of-00001.parquet")
+    in_process(tmp_path, jobs, gemma)
+    assert_claims_are_judged(tmp_path, NOTEBOOKS)
+    assert "BoolQ" in set(table(tmp_path, "comprehension", "table_4")["task"])

@@ -1,0 +1,63 @@
+import errno
+
+import pandas as pd
+import pytest
+from gardenpath.runs import cache
+from gardenpath.runs.errors import InputError
+from gardenpath.runs.files import unquote_formulas, write_csv
+from gardenpath.runs.parameters import resolve
+from gardenpath.runs.run import Run
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+
+def stored(key, value):
+    return cache.Entry("labels", key).table(lambda: pd.DataFrame({"x": [value]}))["x"][0]
+
+
+def test_only_the_same_key_and_method_return_an_old_entry(monkeypatch):
+    assert [stored({"seed": 0}, 1), stored({"seed": 0}, 2), stored({"seed": 1}, 3)] == [1, 1, 3]
+    monkeypatch.setitem(cache.METHOD_VERSIONS, "labels", 99)
+    assert stored({"seed": 0}, 4) == 4
+
+
+@pytest.mark.parametrize("file", ["table.parquet", "entry.json"])
+def test_a_truncated_entry_is_rebuilt_with_a_notice(file, capfd):
+    stored({}, 1)
+    path = cache.Entry("labels", {}).folder / file
+    path.write_bytes(path.read_bytes()[:20])
+    assert stored({}, 2) == 2
+    assert "damaged" in capfd.readouterr().err
+
+
+def test_removal_is_all_or_nothing():
+    stored({}, 1)
+    with pytest.raises(InputError, match="typo"):
+        cache.remove_entries(["labels", "typo"])
+    assert len(cache.remove_entries(["labels"])) == 1
+    assert cache.list_entries().empty
+
+
+def test_a_full_disk_leaves_the_earlier_result_whole(tmp_path, monkeypatch):
+    run = Run("behavior", resolve("behavior", {"results": str(tmp_path)}))
+    run.write({"a": pd.DataFrame({"x": [1]}), "b": pd.DataFrame({"x": [1]})}, [])
+    before = {path.name: path.read_bytes() for path in run.folder.iterdir()}
+
+    def fills_up(table, path):
+        if path.name == "b.csv":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_csv(table, path)
+
+    monkeypatch.setattr("gardenpath.runs.run.write_csv", fills_up)
+    with pytest.raises(OSError, match="No space"):
+        run.write({"a": pd.DataFrame({"x": [2]}), "b": pd.DataFrame({"x": [2]})}, [])
+    assert {path.name: path.read_bytes() for path in run.folder.iterdir()} == before
+    assert [path for path in run.folder.parent.iterdir() if path.is_dir()] == [run.folder]
+
+
+def test_text_never_becomes_a_formula(tmp_path):
+    texts = ["=1+1", "@SUM(A1)", "+cmd|x", "'=quoted", "-that", "+comma"]
+    write_csv(pd.DataFrame({"text": texts}), tmp_path / "t.csv")
+    written = pd.read_csv(tmp_path / "t.csv")["text"]
+    assert list(written.str[0]) == ["'", "'", "'", "'", "-", "+"]
+    assert list(unquote_formulas(written)) == texts

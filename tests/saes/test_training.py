@@ -1,0 +1,57 @@
+import pytest
+import tiny
+import torch
+from gardenpath.models.streaming import Spill
+from gardenpath.saes.corpus import sampled_rows
+from gardenpath.saes.dictionary import Dictionary, top_k
+from gardenpath.saes.quality import loss_recovered, reconstruction
+from gardenpath.saes.training import Recipe, sparse_gradients, train
+from hypothesis import given
+from hypothesis import strategies as st
+
+
+@given(st.sampled_from([30, 64, 256]), st.integers(1, 8), st.integers(0, 99))
+def test_the_grouped_search_finds_the_top_k(features, k, seed):
+    scores = torch.randn(5, features, generator=torch.Generator().manual_seed(seed))
+    values, indices = top_k(scores, k)
+    assert torch.equal(indices.sort().values, scores.topk(k).indices.sort().values)
+    assert torch.equal(values, scores.gather(1, indices))
+
+
+def test_sparse_gradients_equal_autograds():
+    sae = tiny.random_dictionary(12, features=256, k=5)
+    x = torch.randn(40, 12, generator=torch.Generator().manual_seed(1))
+    gradients, _, _ = sparse_gradients(x, sae)
+    t = {name: tensor.clone().requires_grad_() for name, tensor in sae.tensors.items()}
+    scores = (x @ t["w_enc"].T + t["b_enc"]).relu()
+    features = scores * (scores >= scores.topk(5).values[:, -1:])
+    (features @ t["w_dec"] + t["b_dec"] - x).square().sum(1).mean().backward()
+    torch.testing.assert_close(gradients, {name: tensor.grad for name, tensor in t.items()})
+
+
+def test_training_finds_planted_features_despite_an_offset_and_huge_rows():
+    generator = torch.Generator().manual_seed(0)
+    planted = torch.nn.functional.normalize(torch.randn(24, 32, generator=generator))
+    chosen = torch.randint(24, (20_000, 2), generator=generator)
+    x = 50 * (planted[chosen] * (1 + torch.rand(20_000, 2, 1, generator=generator))).sum(1) + 7
+    spill = Spill()
+    for piece in x.clone().split(2_000):
+        piece[::24] *= 100
+        spill.append(piece)
+    sae = train(spill, Recipe(48, k=2, passes=6, batch=128, rate=0.01), torch.device("cpu"))
+    assert (sae.decode(sae.encode(x)) - x).square().sum() < 0.1 * (x - x.mean(0)).square().sum()
+    assert (planted @ sae.w_dec.T).amax(1).median() > 0.95
+
+
+def test_quality_tells_a_perfect_dictionary_from_an_empty_one(lm):
+    both_signs = torch.cat([torch.eye(16), -torch.eye(16)])
+    perfect = Dictionary(both_signs, torch.zeros(32), both_signs, torch.zeros(16))
+    empty = Dictionary(0 * both_signs, torch.zeros(32), both_signs, torch.zeros(16))
+    saes = tiny.dictionaries_of(lm, {"resid_1": perfect, "resid_2": empty})
+    rows = sampled_rows(lm, 600, "test")
+    fit, loss = reconstruction(lm, saes, rows), loss_recovered(lm, saes, rows, saes.sites)
+    assert fit["variance_explained"][0] == pytest.approx(1) and fit["variance_explained"][1] <= 0
+    assert list(fit["active"]) == [16, 0] and fit["dead"][1] == 1
+    assert (
+        loss["loss_recovered"][0] == pytest.approx(1, abs=1e-3) and loss["loss_recovered"][1] < 0.5
+    )

@@ -1,0 +1,33 @@
+import numpy as np
+import pandas as pd
+import pytest
+from gardenpath.stats.intervals import Estimate, gap, mean
+from gardenpath.stats.verdicts import between, combine
+
+
+def test_copies_within_a_cluster_add_no_certainty():
+    table = pd.DataFrame({"cluster": range(12), "x": np.random.default_rng(0).normal(size=12)})
+    assert mean(pd.concat([table] * 50), "x") == pytest.approx(mean(table, "x"))
+
+
+def test_intervals_cover_the_true_mean_about_as_often_as_they_say():
+    samples = np.random.default_rng(0).normal(size=(200, 30))
+    estimates = [mean(pd.DataFrame({"cluster": range(30), "x": x}), "x") for x in samples]
+    assert 0.89 <= np.mean([e.low < 0 < e.high for e in estimates]) <= 0.98
+
+
+def test_gaps_are_paired():
+    table = pd.DataFrame({"cluster": range(5), "a": [0, 10, 20, 30, 40]}).eval("b = a - 1")
+    assert gap(table, "a", "b") == pytest.approx((1, 1, 1))
+
+
+def test_verdicts():
+    estimates = [(2, 1, 3), (0, -1, 1), (-2, -3, -1), (2, np.nan, np.nan)]
+    verdicts = [between(Estimate(*numbers), low=0) for numbers in estimates]
+    assert verdicts == ["supported", "inconclusive", "not supported", "untestable"]
+    assert [combine(verdicts[:n]) for n in range(5)] == [
+        "untestable",
+        *verdicts[:3],
+        "not supported",
+    ]
+    assert between(mean(pd.DataFrame({"cluster": [1, 1], "x": [1, 2]}), "x"), low=0) == "untestable"
