@@ -5,7 +5,7 @@ import pandas as pd
 import tiny
 from gardenpath.data.stimuli import COLUMNS, load_stimuli
 from gardenpath.runs.files import file_hash
-from gardenpath.runs.site_names import all_sites
+from gardenpath.runs.site_names import KINDS, all_sites, kind_of
 from gardenpath.saes.published import gemma_scope_file
 
 COMMIT = "0" * 40
@@ -20,12 +20,13 @@ def snapshot(hub, repo, kind="model"):
     return folder
 
 
-def gemma_scope(hub, width, heads_width, features, threshold=1.0):
-    """All 78 files under their real names; files of one shape are links to one copy."""
+def gemma_scope(hub, width, heads_width, features, thresholds):
+    """All 78 files under their real names; files of one kind are links to one copy."""
     generator = np.random.default_rng(0)
     for site in all_sites(26)[1:]:
-        d = heads_width if site.startswith("attn") else width
-        shared = hub / f"params-{d}.npz"
+        kind = kind_of(site)
+        d = heads_width if kind == "attn" else width
+        shared = hub / f"params-{kind}.npz"
         if not shared.exists():
             w_dec = generator.standard_normal((features, d), np.float32) / np.float32(d**0.5)
             zeros = np.zeros(features, np.float32)
@@ -34,7 +35,7 @@ def gemma_scope(hub, width, heads_width, features, threshold=1.0):
                 W_enc=w_dec.T.copy(),
                 W_dec=w_dec,
                 b_enc=zeros,
-                threshold=zeros + threshold,
+                threshold=zeros + thresholds[kind],
                 b_dec=np.zeros(d, np.float32),
             )
         repo, name = gemma_scope_file(site)
@@ -95,7 +96,7 @@ def narrow_gemma(folder):
     """The environment in which `-p model gemma-2-2b` finds 26 narrow layers."""
     hub = folder / "hub"
     tiny.save_model(snapshot(hub, "google/gemma-2-2b"), "gemma2", num_hidden_layers=26, words=2000)
-    gemma_scope(hub, 16, 24, 64)
+    gemma_scope(hub, 16, 24, 64, dict.fromkeys(KINDS, 1.0))
     mirror(folder / "mirror")
     return {
         "HF_HUB_CACHE": str(hub),

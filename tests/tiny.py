@@ -47,7 +47,7 @@ def tokenizer(bos, size=700):
         core.post_processor = processors.TemplateProcessing(
             single="<s> $A", special_tokens=[("<s>", 0)]
         )
-    template = "<s>user\n{{ messages[0].content }}<s>assistant\n"
+    template = "<s>user\n{{ messages[0].content }}<s>assistant\n\n"
     return PreTrainedTokenizerFast(
         tokenizer_object=core, bos_token="<s>", eos_token="<s>", chat_template=template
     )

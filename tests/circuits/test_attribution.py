@@ -42,12 +42,11 @@ def test_a_sites_scores_approach_its_real_ablation(lm, items, site):
 def test_edges_on_a_toy_whose_direct_effects_are_known(tmp_path, items):
     """The last block's MLP is made linear and its attention silent, and features are the
     coordinates. So resid_1 reaches resid_2 directly as itself, and mlp_2 through the matrix."""
-    lm = load_model(tiny.save_model(tmp_path), "cpu")
+    lm = load_model(tiny.save_model(tmp_path, hidden_act="linear"), "cpu")
     block = lm.network.base_model.layers[2]
-    matrix = 0.3 * torch.randn(16, 16, generator=torch.Generator().manual_seed(0))
-    block.post_attention_layernorm.forward = lambda x: x
-    block.mlp.forward = lambda x: x @ matrix
-    block.attention.dense.forward = lambda x: 0 * x
+    matrix = (block.mlp.dense_4h_to_h.weight @ block.mlp.dense_h_to_4h.weight).T
+    block.post_attention_layernorm = torch.nn.Identity()
+    block.attention.dense.weight.zero_()
     kept = torch.eye(16)[:15]  # the last coordinate is left to the error node
     coordinates = Dictionary(kept, torch.full((15,), 50.0), kept, -50 * kept.sum(0))
     sites = ["resid_1", "attn_2", "mlp_2", "resid_2"]

@@ -51,7 +51,7 @@ class Atlas:
         table = labelled(nodes, self._labels)
         saved = self.annotations.table.query("Reviewed == 'yes'").drop_duplicates("Feature")
         names = table["site"] + "/" + table["feature"].astype("str")
-        own = names.map(saved.set_index("Feature")["Category"])
+        own = names.map(saved.set_index("Feature")["Category"]).astype("str")
         evidence = table["evidence"].mask(own.notna() & (own != table["label"]), "your label")
         return table.assign(label=own.fillna(table["label"]), evidence=evidence)
 
