@@ -1,9 +1,17 @@
 format: jb-book
 root: book/intro
 parts:
-- caption: Other models and runs
+- caption: Background
   chapters:
-  - file: book/runs/pythia-70m-deduped/behavior/stimuli-paper/index
-    title: 'pythia-70m-deduped: behavior (stimuli-paper)'
-  - file: book/runs/pythia-70m-deduped/causal/stimuli-paper/index
-    title: 'pythia-70m-deduped: causal (stimuli-paper)'
+  - file: book/departures
+- caption: Guide
+  chapters:
+  - file: book/guide/running
+  - file: book/guide/parameters
+  - file: book/guide/stimuli
+  - file: book/guide/new-ambiguity
+  - file: book/guide/models
+  - file: book/guide/explorer
+  - file: book/guide/results
+  - file: book/guide/performance
+  - file: book/guide/library

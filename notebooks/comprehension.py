@@ -123,7 +123,8 @@ if tasks.get("BoolQ") is None:
 # %% tags=["hide-input"]
 ambiguous, easy = answers.query("version == 'ambiguous'"), others.query("set == 'easy'")
 summary = [
-    f"Accuracy on garden-path sentences is {mean(ambiguous, 'correct'):.0%}, and {ambiguous['said_yes'].mean():.0%} of answers are Yes.",
+    f"Accuracy on garden-path sentences is {mean(ambiguous, 'correct'):.0%}, "
+    f"and {ambiguous['said_yes'].mean():.0%} of answers are Yes.",
     f"On easy questions it is {mean(easy, 'correct'):.0%}.",
 ]
 chapter.finish(

@@ -76,7 +76,8 @@ show_table(sites[["site", "features", "active", *measures]], "The same, site by 
 poor = list(sites.loc[~(sites["loss_recovered"] >= POOR_LOSS), "site"])
 summary = [
     f"The median site has {sites['variance_explained'].median():.0%} of its variance explained and "
-    f"{sites['loss_recovered'].median():.0%} of its loss recovered, with {sites['dead'].median():.0%} of features dead.",
+    f"{sites['loss_recovered'].median():.0%} of its loss recovered, "
+    f"with {sites['dead'].median():.0%} of features dead.",
     f"Sites that recover under {POOR_LOSS:.0%} of the loss: {', '.join(poor) or 'none'}.",
 ]
 

@@ -121,7 +121,8 @@ show_chart(
 show_table(scores.reset_index(), "The probes beside two baselines.")
 crossing = sum(oracle(sentence.heads) is None for sentence in train)
 say(
-    f"Of {len(train):,} training sentences, {crossing:,} have crossing arcs and are skipped; test sentences with them are scored.",
+    f"Of {len(train):,} training sentences, {crossing:,} have crossing arcs and are skipped; "
+    "test sentences with them are scored.",
     *(f"In the treebank: {count:,} {what}." for what, count in treebank.notes.items()),
 )
 if treebank.name == "builtin":
@@ -178,7 +179,8 @@ for condition, rows in actions.query("verb == 'ambiguous' and site == @best").gr
     "condition", sort=False
 ):
     summary.append(
-        f"{title(condition)}: that probe gives the GP parse {rows['GP'].mean():.2f} and the non-GP parse {rows['non-GP'].mean():.2f}."
+        f"{title(condition)}: that probe gives the GP parse {rows['GP'].mean():.2f} "
+        f"and the non-GP parse {rows['non-GP'].mean():.2f}."
     )
 
 # %% [markdown]

@@ -86,7 +86,8 @@ ambiguous = groups[groups["verb"] == "ambiguous"]
 means = ambiguous.groupby(["condition", "reading"], sort=False)[["share", "activation"]].mean()
 show_table(
     means.reset_index(),
-    "Ambiguous prefixes. The paper reports shares over 0.5, and mean activations of 0.27 to 0.41 on its own dictionaries' scale.",
+    "Ambiguous prefixes. The paper reports shares over 0.5, "
+    "and mean activations of 0.27 to 0.41 on its own dictionaries' scale.",
     2,
 )
 

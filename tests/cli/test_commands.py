@@ -7,9 +7,13 @@ from gardenpath.cli.main import main
 from running import ROOT, finish, papermill, result_folder, start
 
 
-def test_help_and_check_need_no_torch(tmp_path):
-    script = f"import sys; from gardenpath.cli.main import main; main(['check', r'{ROOT}/data_csv/stimuli.csv']); print('torch' in sys.modules)"
-    output = finish(start("python", "-c", script, cwd=tmp_path))
+def test_check_needs_no_torch(tmp_path):
+    script = (
+        "import sys; from gardenpath.cli.main import main; main(); print('torch' in sys.modules)"
+    )
+    output = finish(
+        start("python", "-c", script, "check", ROOT / "data_csv/stimuli.csv", cwd=tmp_path)
+    )
     assert "verb[hunted] determiner[the] noun[deer]" in output
     assert output.endswith("OK: 144 stimulus items.\nFalse\n")
 

@@ -64,7 +64,7 @@ def test_a_sparsify_folder(lm, tmp_path):
         "b_dec": RAW.b_dec,
     }
     save_file(tensors, tmp_path / "layers.2.mlp/sae.safetensors")
-    expected = CENTRED * (CENTRED >= CENTRED.topk(3).values[:, -1:])
+    expected = CENTRED * (CENTRED.topk(3).values[:, -1:] <= CENTRED)
     torch.testing.assert_close(features(load_dictionaries(lm, str(tmp_path)), "mlp_2"), expected)
 
 

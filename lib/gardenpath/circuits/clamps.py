@@ -164,7 +164,7 @@ def clamp(
             tables.append(table.assign(plan=table["plan"] - len(lead) + start))
         return pd.concat(tables)
 
-    key = {"model": lm.key, "saes": saes.key, "prompts": prompts_key(prompts)}
+    key: dict = {"model": lm.key, "saes": saes.key, "prompts": prompts_key(prompts)}
     key |= {"plans": [len(listed), _stack(lead + listed)], "matched": [bool(lead)]}
     table = Entry("clamps", key, f"{lm.name}, {len(listed)} plans").table(build)
     return with_keys(table.assign(plan=table["plan"].map(dict(enumerate(plans)))), items)

@@ -21,7 +21,7 @@ EXECUTED, _STAMP = "notebook.ipynb", ".job"
 
 def typed(pairs: list[list[str]]) -> dict[str, Any]:
     """Command-line parameters, with numbers read as numbers."""
-    values: dict[str, Any] = dict(map(tuple, pairs))
+    values: dict[str, Any] = {pair[0]: pair[1] for pair in pairs}
     for name, text in values.items():
         if name in PARAMETERS and not isinstance(PARAMETERS[name].default, str):
             with contextlib.suppress(ValueError, SyntaxError):

@@ -81,7 +81,8 @@ class Batch:
 
     def __init__(self, prompts: Sequence[Prompt], device: torch.device) -> None:
         self.prompts = prompts
-        rows, owners, targets, ends = [], [], [], []
+        rows: list[tuple[int, ...]] = []
+        owners, targets, ends = [], [], []
         for number, prompt in enumerate(prompts):
             branches = prompt.branches
             ends.append((len(rows), len(prompt.ids) - 1))

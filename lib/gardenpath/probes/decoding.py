@@ -32,7 +32,9 @@ def beam_search(probe: Probe, states: Tensor, beam: int = BEAM) -> Tensor:
         top, read = torch.ones(2, count, 1, dtype=torch.long)  # s1's slot, and words shifted
     for _ in range(2 * words - 1):
         s1, s2 = (stack.gather(2, (top - n).clamp(min=0)[..., None])[..., 0] for n in (0, 1))
-        log_probs = probe.transform[1:](as_s1[sentence, s1] + as_s2[sentence, s2]).log_softmax(-1)
+        hidden = probe.transform[1:-1](as_s1[sentence, s1] + as_s2[sentence, s2])
+        on_track = torch.nn.functional.logsigmoid(hidden @ probe.on_track)
+        log_probs = probe.transform[-1](hidden).log_softmax(-1) + on_track[..., None]
         legal = torch.stack([read < words, top > 1, (top > 1) | (read == words)], dim=-1)
         totals = (score[..., None] + log_probs).masked_fill(~legal, -torch.inf).flatten(1)
         score, best = totals.topk(min(beam, totals.shape[1]))

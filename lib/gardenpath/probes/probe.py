@@ -6,16 +6,21 @@ from pickle import UnpicklingError
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from gardenpath.data.treebank import Sentence
-from gardenpath.probes.transitions import oracle
+from gardenpath.probes.transitions import ASTRAY, oracle, stray_states
 from gardenpath.runs.errors import InputError
 
 _BATCH, _RATE, _MOST_EPOCHS = 256, 0.002, 4
 
 
 class Probe(nn.Module):
-    """Parameter names follow the authors' files, so that their probes load as they are."""
+    """Parameter names follow the authors' files, so that their probes load as they are.
+
+    `on_track` is ours: the log odds that a state lies on the way to the right tree. Only beam
+    search uses it, since a probe trained on right states alone is confident in wrong ones too.
+    """
 
     mean: Tensor
     scale: Tensor
@@ -28,23 +33,29 @@ class Probe(nn.Module):
         between = nn.Sequential(nn.ReLU(), nn.Dropout(dropout))
         first, second = nn.Linear(2 * width, hidden), nn.Linear(hidden, hidden)
         self.transform = nn.Sequential(first, between, second, between, nn.Linear(hidden, 3))
+        # At zero it scores all states alike, which suits files that lack it.
+        self.on_track = nn.Parameter(torch.zeros(hidden))
 
     def standardise(self, states: Tensor) -> Tensor:
         return (states - self.mean) / self.scale
 
     def forward(self, s1: Tensor, s2: Tensor, s2_is_root: Tensor | None = None) -> Tensor:
         """Action logits [n, 3] from word states [n, width]."""
+        return self.transform[-1](self.hidden(s1, s2, s2_is_root))
+
+    def hidden(self, s1: Tensor, s2: Tensor, s2_is_root: Tensor | None) -> Tensor:
         s1, s2 = self.standardise(s1), self.standardise(s2)
         if s2_is_root is not None:
             s2 = torch.where(s2_is_root[:, None], self.root, s2)
-        return self.transform(torch.cat([s1, s2], dim=-1))
+        return self.transform[:-1](torch.cat([s1, s2], dim=-1))
 
     @classmethod
     def load(cls, path: Path, width: int) -> "Probe":
         try:
             state = torch.load(path, map_location="cpu", weights_only=True)
             probe = cls(len(state["root"]), len(state["transform.0.bias"]))
-            probe.load_state_dict({"mean": probe.mean, "scale": probe.scale, **state})
+            ours = {name: getattr(probe, name) for name in ("mean", "scale", "on_track")}
+            probe.load_state_dict(ours | state)
         except (KeyError, RuntimeError, EOFError, UnpicklingError):
             raise InputError(
                 f"{path} is not a probe: it should hold only the tensors root and transform.0, "
@@ -60,6 +71,7 @@ def training_examples(sentences: Sequence[Sentence]) -> Tensor:
     examples, offset = [], -1
     for sentence in sentences:
         steps = oracle(sentence.heads) or []
+        steps += stray_states(steps, len(sentence.heads))
         examples += [(offset + s1, offset + s2 if s2 else -1, action) for s1, s2, action in steps]
         offset += len(sentence.heads)
     if not examples:
@@ -82,6 +94,9 @@ def train_probe(states: Tensor, examples: Tensor, size: str, steps: int, seed: i
             s1, s2, action = examples[chosen].to(device).T
             optimiser.param_groups[0]["lr"] = _RATE * min(20 * (step + 1) / steps, 1 - step / steps)
             optimiser.zero_grad()
-            nn.functional.cross_entropy(probe(states[s1], states[s2], s2 < 0), action).backward()
+            hidden = probe.hidden(states[s1], states[s2], s2 < 0)
+            loss = cross_entropy(probe.transform[-1](hidden), action, ignore_index=ASTRAY)
+            right = (action != ASTRAY).float()
+            (loss + binary_cross_entropy_with_logits(hidden @ probe.on_track, right)).backward()
             optimiser.step()
     return probe.eval().requires_grad_(False)

@@ -27,7 +27,7 @@ METHOD_VERSIONS = {
     "clamps": 1,
     "edges": 1,
     "ablation": 1,
-    "probe": 1,
+    "probe": 2,
     "parses": 1,
     "contexts": 1,
 }

@@ -113,14 +113,14 @@ def scatter(
     def draw(rows: pd.DataFrame, first: bool) -> alt.LayerChart:
         base = alt.Chart(rows[[x, y, series, *tooltip]].round(4))
         across = alt.X(f"{x}:Q", title=x.replace("_", " "))
-        up = {"title": y.replace("_", " ") if first else None}
+        up = y.replace("_", " ") if first else None
         points = base.mark_circle(size=36, opacity=0.7)
         layers = [
-            points.encode(across, alt.Y(f"{y}:Q", **up), color=color, tooltip=[*tooltip, x, y])
+            points.encode(across, alt.Y(f"{y}:Q", title=up), color=color, tooltip=[*tooltip, x, y])
         ]
         if diagonal:
             guide = base.mark_line(color=GREY, strokeDash=[3, 3], strokeWidth=1)
-            layers.append(guide.encode(across, alt.Y(f"{x}:Q", **up)))
+            layers.append(guide.encode(across, alt.Y(f"{x}:Q", title=up)))
         return alt.LayerChart(layer=layers, height=190)
 
     return panels(table, "condition", draw)

@@ -47,7 +47,7 @@ class Session:
         groups = self.atlas.labelled(self.atlas.nodes[["site", "feature"]].drop_duplicates())
         settings = sorted(self.steering.items(), key=lambda setting: isinstance(setting[0][0], str))
         for (target, role), amount in settings:
-            members = [target]
+            members: list = [target]
             if isinstance(target, str):
                 members = (
                     groups.loc[groups["label"] == target, ["site", "feature"]].to_numpy().tolist()

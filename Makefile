@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint book peers
+
+run: .venv/installed
+	$(BIN)/gardenpath run causal
+	$(BIN)/gardenpath publish results/pythia-70m-deduped/causal/default
+	@$(MAKE) --no-print-directory book > /dev/null
+	@$(BIN)/gardenpath run causal
+	@echo "Open _build/html/index.html for the book, or your run's own page:"
+	@echo "  _build/html/book/runs/pythia-70m-deduped/causal/default/index.html"
+
+test: lint book
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+book: .venv/installed
+	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet
+
+# Compares our loaders with SAELens and sparsify, which get an environment of their own.
+peers: .venv/installed-dev .venv-peers/installed
+	GARDENPATH_PEERS=$(CURDIR)/.venv-peers/bin/python $(BIN)/pytest tests/peers
+
+.venv/installed: requirements.txt pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+.venv-peers/installed: tests/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet -r $<
+	touch $@
