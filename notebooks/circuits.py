@@ -45,13 +45,14 @@ from gardenpath.data.folds import swap_halves, transfer
 from gardenpath.report.chapter import Chapter
 from gardenpath.report.charts.circuits import MOST_EDGES, diagram, graph
 from gardenpath.report.charts.estimates import lines, scatter
-from gardenpath.report.page import say, show_chart, show_table
-from gardenpath.report.rules.circuits import (
-    faithfulness_curves,
+from gardenpath.report.faithfulness_tables import (
+    f_by_size,
+    f_is_defined,
     faithfulness_table,
-    shape_claims,
-    size_claims,
+    m_by_size,
 )
+from gardenpath.report.page import say, show_chart, show_table
+from gardenpath.report.rules.circuits import shape_claims, size_claims
 
 chapter = Chapter(run)
 items, threshold = chapter.all_items, run["node_threshold"]
@@ -65,7 +66,8 @@ by_condition = dict(list(items.groupby("condition", sort=False)))
 # For every feature at every word, we estimate what zeroing it would do to
 # m = log p(GP) − log p(non-GP), by attribution patching with integrated gradients. A **negative
 # effect is pro-GP**. Nodes whose mean effect passes `node_threshold` form the circuit. What a
-# dictionary fails to rebuild is scored too, as an **error node**.
+# dictionary fails to rebuild is scored too, as an **error node**. Read nodes at a prompt's first
+# token with care: models park attention there, and local dictionaries are not trained on it.
 
 # %%
 effects = attribute(lm, saes, items, run.scale.steps)
@@ -161,7 +163,8 @@ if len(exact):
 # Keep some nodes, replace the rest by zero or by their mean, and compute
 # **F** = (m(kept) − m(nothing)) / (m(model) − m(nothing)). A **faithful** circuit has F near 1. A
 # **complete** one leaves its complement near 0. Nodes are ranked on one half of the items and
-# tested on the other. As in the paper, the lowest layers stay intact.
+# tested on the other. As in the paper, the lowest layers stay intact. The items share one
+# template, so a node's mean already holds most of what it says about the structure.
 
 # %%
 curves = pd.concat(
@@ -169,13 +172,20 @@ curves = pd.concat(
 )
 
 # %% tags=["hide-input"]
-summaries = faithfulness_curves(curves).rename(columns={"size": "nodes_ranked"})
-for ablation, rows in summaries.groupby("ablation", sort=False):
-    show_chart(
-        lines(rows, "nodes_ranked", "kept", "F", x_type="log", y_domain=(-1, 2)),
-        f"F (ratio of means, with 95% intervals) under {ablation} ablation on held-out items, for "
-        "the top nodes, their complement and as many random active nodes. Values beyond the axis are cut off.",
-    )
+for ablation, rows in curves.groupby("ablation", sort=False):
+    where = f"under {ablation} ablation on held-out items, with 95% intervals"
+    if f_is_defined(rows):
+        show_chart(
+            lines(f_by_size(rows), "size", "kept", "F", x_type="log", y_domain=(-1, 2)),
+            f"F (ratio of means) {where}: for the top nodes, their complement and as many random "
+            "active nodes. Values beyond the axis are cut off.",
+        )
+    else:
+        show_chart(
+            lines(m_by_size(rows), "size", "kept", "m", x_type="log"),
+            f"m itself {where}. F is undefined here: in at least one structure, replacing every "
+            "node does not reliably change m, so its denominator may be zero.",
+        )
 table = faithfulness_table(curves)
 show_table(
     table,

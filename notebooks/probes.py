@@ -76,7 +76,8 @@ train, test = treebank.train[: run.scale.probe_sentences], treebank.test[: run.s
 # two the head of the other. We train one probe a layer and parse whole test sentences by beam
 # search. **UAS** is the share of words, punctuation aside, that get the right head; **UUAS**
 # ignores the arc's direction. A probe on a model with random weights shows how much the probe
-# learns by itself.
+# learns by itself. As in the paper, probes always see a start token. Our beam also weighs the
+# probe's estimate that a state can lead to the right tree, which the readouts below never use.
 
 # %%
 settings = {"size": run["probe_size"], "steps": run.scale.probe_steps, "seed": run["seed"]}
@@ -123,7 +124,7 @@ crossing = sum(oracle(sentence.heads) is None for sentence in train)
 say(
     f"Of {len(train):,} training sentences, {crossing:,} have crossing arcs and are skipped; "
     "test sentences with them are scored.",
-    *(f"In the treebank: {count:,} {what}." for what, count in treebank.notes.items()),
+    " ".join(f"{count:,} {what}." for what, count in treebank.notes.items()),
 )
 if treebank.name == "builtin":
     chapter.remarks.append(

@@ -6,7 +6,7 @@ from gardenpath.data.treebank import Sentence, load_treebank
 from gardenpath.probes.decoding import attachment, beam_search, parse
 from gardenpath.probes.probe import Probe, train_probe, training_examples
 from gardenpath.probes.store import folder_probes
-from gardenpath.probes.transitions import S1_HEADS_S2, SHIFT, oracle
+from gardenpath.probes.transitions import ASTRAY, S1_HEADS_S2, SHIFT, oracle, stray_states
 from gardenpath.runs.errors import InputError
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,3 +104,8 @@ def test_the_authors_files_load_from_a_folder(tmp_path):
     torch.testing.assert_close(Probe.load(path, 4)(x[:, :4], x[:, 4:]), expected)
     with pytest.raises(InputError, match="4 wide, and this model 16"):
         Probe.load(path, 16)
+
+
+def test_stray_states_are_those_that_only_a_wrong_action_reaches():
+    # In "cats chase mice", only making "mice" the head of "chase" puts it directly on the root.
+    assert stray_states(oracle([2, 0, 2]), 3) == [(3, 0, ASTRAY)]

@@ -79,7 +79,7 @@ def both_fire(weaker=0.6, ruled_out=0.2):
         "gp non-GP": ruled_out,
         "post GP": 0.1,
     }
-    groups = table(["verb", "reading"], "share", means).eval("activation = share")
+    groups = table(["verb", "reading"], "share", means)
     return readings.feature_claims(groups.assign(condition="NPZ"), ["NPZ"])
 
 

@@ -65,10 +65,8 @@ class LanguageModel:
     def logits(self, hidden: Tensor, tokens: Tensor | None = None) -> Tensor:
         """Final float32 logits [n, vocabulary], or [n] for one token per row of `hidden`."""
         head = self.network.get_output_embeddings()
-        if tokens is None:
-            logits = head(hidden).float()
-        else:
-            logits = (hidden.float() * head.weight[tokens].float()).sum(-1)
+        weights = None if tokens is None else head.weight[tokens].float()
+        logits = head(hidden).float() if weights is None else (hidden.float() * weights).sum(-1)
         return self._soft_cap * torch.tanh(logits / self._soft_cap) if self._soft_cap else logits
 
     def direct_logits(self, direction: Tensor) -> Tensor:

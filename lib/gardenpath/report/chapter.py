@@ -12,8 +12,8 @@ from IPython.display import display
 from gardenpath.data.stimuli import load_stimuli
 from gardenpath.report.claims import Part, claims_table, noted, untestable
 from gardenpath.report.inputs import Inputs
-from gardenpath.report.page import html_bundle, markup
-from gardenpath.report.verdict_table import chapter_verdicts
+from gardenpath.report.page import html_bundle
+from gardenpath.report.verdict_table import chapter_verdicts, markup
 from gardenpath.runs.progress import notice
 from gardenpath.runs.run import Run
 from gardenpath.saes.corpus import packed_rows

@@ -6,7 +6,7 @@ import pandas as pd
 
 from gardenpath.report.claims import CLAIMS
 from gardenpath.report.published_runs import REPLICATION, PublishedRun
-from gardenpath.report.verdict_table import badge, html_table, measured, verdict_of
+from gardenpath.report.verdict_table import badge, html_table, markup, measured, verdict_of
 from gardenpath.stats.verdicts import UNTESTABLE, combine
 
 _GEMMA_TOO = {"C1", "C2", "C3", "C4", "C7", "C8", "C9", "C10", "C18"}
@@ -41,7 +41,8 @@ def replication_table(runs: list[PublishedRun]) -> str:
         ours = f"{measured(part)}<br><small>{escape(part['part'])}</small>"
         if combine(parts["verdict"]) == UNTESTABLE:
             why = parts.loc[parts["verdict"] == UNTESTABLE, "note"].fillna("").iloc[0]
-            ours += f"<br><small><i>{escape(why)}</i></small>"
+            reasons = [line for line in why.split("\n") if not line.startswith("An analogue")]
+            ours += f"<br><small>{markup(' '.join(reasons))}</small>"
         rows.append([_link(run, statement), published, ours, verdict_of(parts)])
     return html_table(["Claim", "Published", "Ours [95% interval]", "Verdict"], rows)
 

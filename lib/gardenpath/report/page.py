@@ -1,19 +1,12 @@
 """What a chapter shows: computed sentences, tables and captioned charts. Text stays text."""
 
-import re
-from html import escape
-
 import altair as alt
 import pandas as pd
 from IPython.display import display
 
 from gardenpath.data.contrasts import title
 from gardenpath.report.charts.theme import mime_bundle
-
-
-def markup(text: str) -> str:
-    """Escaped HTML, in which only `code` is marked up."""
-    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+from gardenpath.report.verdict_table import markup
 
 
 def html_bundle(html: str, plain: str) -> dict[str, str]:
@@ -43,4 +36,4 @@ def show_table(table: pd.DataFrame, caption: str, digits: int = 3) -> None:
 def show_chart(chart: alt.TopLevelMixin, caption: str) -> None:
     """The caption is also the chart's alternative text."""
     display(mime_bundle(chart.properties(description=caption)), raw=True)
-    display(html_bundle(f'<p class="gp-caption">{markup(caption)}</p>', caption), raw=True)
+    display(html_bundle(f'<p class="gp-caption gp-below">{markup(caption)}</p>', caption), raw=True)

@@ -1,5 +1,6 @@
 """Verdicts as HTML, for the foot of a chapter and the front of the book."""
 
+import re
 from html import escape
 
 import pandas as pd
@@ -7,6 +8,11 @@ import pandas as pd
 from gardenpath.report.claims import CLAIMS, OWN
 from gardenpath.stats.intervals import Estimate
 from gardenpath.stats.verdicts import combine
+
+
+def markup(text: str) -> str:
+    """Escaped HTML, in which only `code` is marked up."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
 
 
 def badge(verdict: str) -> str:
@@ -46,7 +52,7 @@ def chapter_verdicts(claims: pd.DataFrame) -> str:
         notes = " ".join(dict.fromkeys(s for note in parts["note"] for s in note.split("\n")))
         blocks.append(
             f'<p class="gp-claim"><b>{escape(heading)}:</b> {verdict_of(parts)}<br>'
-            f"<small>{published} {escape(notes)}</small></p>"
+            f"<small>{published} {markup(notes)}</small></p>"
             + html_table(["Test", "Ours [95% interval]", "Verdict"], rows)
         )
     return "".join(blocks)

@@ -109,7 +109,7 @@ def graph(
     lines = lines.assign(size=lines[["size", "size2"]].min(axis=1), strength=lines["weight"].abs())
     largest = round(max([threshold, *nodes["size"].nlargest(5)[-1:]]) + 0.01, 2)
     slider = alt.binding_range(min=threshold, max=largest, step=0.01, name="Node threshold ")
-    cut = alt.param("cut", value=min(3 * threshold, largest), bind=slider)
+    cut = alt.param("cut", value=round(min(3 * threshold, largest), 2), bind=slider)
     axis = alt.Axis(
         values=list(range(len(roles))),
         labelExpr=f"{roles}[datum.value]",
@@ -127,7 +127,9 @@ def graph(
         x2="x2",
         y2="site2",
         stroke=alt.condition(alt.datum.weight < 0, alt.value(GP), alt.value(NON_GP)),
-        opacity=alt.Opacity("strength:Q", scale=alt.Scale(range=[0.06, 0.7]), legend=None),
+        opacity=alt.Opacity(
+            "strength:Q", scale=alt.Scale(type="sqrt", range=[0.12, 0.9]), legend=None
+        ),
     )
     points = alt.Chart(nodes.round(3)).mark_point(filled=True, opacity=0.9)
     points = points.encode(

@@ -84,7 +84,9 @@ def lines(
     if x_type == "ordinal":
         across = alt.X(f"{x}:O", sort=list(summary[x].unique()), axis=alt.Axis(labelAngle=-40))
     else:
-        across = alt.X(f"{x}:Q", scale=alt.Scale(type=x_type))  # type: ignore[arg-type]
+        across = alt.X(
+            f"{x}:Q", scale=alt.Scale(type=x_type), axis=alt.Axis(tickCount=4, format="~g")
+        )  # type: ignore[arg-type]
     across = across.title(x.replace("_", " "))
     scale = alt.Scale(domain=list(y_domain)) if y_domain else alt.Scale()
 

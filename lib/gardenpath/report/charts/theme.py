@@ -15,7 +15,7 @@ _FIXED = {
     **dict.fromkeys(["GP", "p(GP)", "GP-only verb", "pro-GP"], GP),
     **dict.fromkeys(["non-GP", "p(non-GP)", "non-GP-only verb", "pro-non-GP"], NON_GP),
     **dict.fromkeys(["neither", "random", "chance", "error", "control"], GREY),
-    **dict.fromkeys(["none", "ambiguous verb", "ambiguous"], INK),
+    **dict.fromkeys(["none", "ambiguous verb", "ambiguous", "whole model"], INK),
     "targeted": _OTHERS[0],
     "permuted": _OTHERS[1],
 }

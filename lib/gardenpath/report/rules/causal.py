@@ -61,7 +61,7 @@ def generalization_claims(scores: pd.DataFrame, towards_gp: Mapping[str, bool]) 
         parts += reversal("C11", name, rows, towards_gp[str(condition)])
     if "SAP" not in set(scores["set"]):
         missing = Part("C11", "SAP prefixes", "")
-        parts += untestable([missing], "The SAP prefixes need -p outside_data True.")
+        parts += untestable([missing], "The SAP prefixes need `-p outside_data True`.")
     return parts
 
 

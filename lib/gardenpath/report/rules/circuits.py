@@ -8,7 +8,7 @@ from gardenpath.data.contrasts import LEXICAL, SYNTACTIC, reading_of, title
 from gardenpath.report.claims import Part, at_least, bounded, noted, untestable
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.runs.site_names import layer_of
-from gardenpath.stats.intervals import Estimate, gap, mean, ratio, side_by_side
+from gardenpath.stats.intervals import Estimate, gap, mean, side_by_side
 
 # Published: each circuit's node count and faithfulness, and the threshold that gave them.
 PAPER = {
@@ -70,29 +70,4 @@ def size_claims(
         else "-p dictionaries published"
     )
     command = f"papermill notebooks/circuits.ipynb out.ipynb -p stimuli paper {option}"
-    return untestable(parts, f"Needs the published dictionaries and threshold: {command}", True)
-
-
-def faithfulness_curves(curves: pd.DataFrame) -> pd.DataFrame:
-    """The ratio of means, which one near-zero denominator cannot upset."""
-    by = ["condition", "ablation", "kept", "size"]
-    groups = curves[curves["size"] != AT_THRESHOLD].groupby(by, sort=False)
-    rows = [(*key, *ratio(group, "gain", "span")) for key, group in groups]
-    return pd.DataFrame(rows, columns=[*by, *Estimate._fields])
-
-
-def faithfulness_table(curves: pd.DataFrame) -> pd.DataFrame:
-    own = curves[(curves["size"] == AT_THRESHOLD) & (curves["kept"] == "circuit")]
-    return pd.DataFrame(
-        {
-            "condition": condition,
-            "ablation": ablation,
-            "m(model)": rows["m_model"].mean(),
-            "m(circuit)": rows["m"].mean(),
-            "m(nothing)": rows["m_empty"].mean(),
-            "F, mean of ratios": f"{mean(rows, 'f'):.2f}",
-            "F, ratio of means": f"{ratio(rows, 'gain', 'span'):.2f}",
-            "near-zero denominators": int((rows["span"].abs() < NEAR_ZERO).sum()),
-        }
-        for (condition, ablation), rows in own.groupby(["condition", "ablation"], sort=False)
-    )
+    return untestable(parts, f"Needs the published dictionaries and threshold: `{command}`.", True)

@@ -18,7 +18,7 @@ TABLE_4 = {
 
 
 def _needs_gemma(notebook: str) -> str:
-    return f"Needs Gemma: papermill notebooks/{notebook}.ipynb out.ipynb -p model {GEMMA} -p questions paper"
+    return f"Needs Gemma: `papermill notebooks/{notebook}.ipynb out.ipynb -p model {GEMMA} -p questions paper`."
 
 
 def comprehension_claims(answers: pd.DataFrame, model: str) -> list[Part]:

@@ -30,7 +30,7 @@ def feature_claims(groups: pd.DataFrame, conditions: list[str]) -> list[Part]:
             part = bounded("C12", text, mean(own, "share"), low=0.5)
             parts += untestable([part], f"No {reading} feature was found.") if own.empty else [part]
         if rows["reading"].nunique() == 2:
-            parts.append(_weaker_reading_lives("C12", condition, rows, "activation"))
+            parts.append(_weaker_reading_lives("C12", condition, rows, "share"))
     return parts
 
 
