@@ -17,14 +17,14 @@ def activity(lm: LanguageModel, saes: Dictionaries, items: pd.DataFrame) -> pd.D
         sae = saes[site]
         for batch, x in zip(groups, iter(spill), strict=True):
             inside = batch.roles != ""
-            features = sae.encode(x.to(lm.device)[batch.in_prompt]).cpu()  # [n, features]
-            token, feature = features.nonzero().T.numpy()
+            fired = sae.active(x.to(lm.device)[batch.in_prompt])
+            token, feature, activation = (column.cpu().numpy() for column in fired)
             columns = {
                 "prompt": batch.owners[inside.nonzero()[0]][token],
                 "site": site,
                 "role": batch.roles[inside][token],
                 "feature": feature,
-                "activation": features.numpy()[token, feature],
+                "activation": activation,
             }
             tables.append(pd.DataFrame(columns))
     return with_keys(pd.concat(tables).groupby(["prompt", *NODE], as_index=False).max(), items)

@@ -95,9 +95,8 @@ def node_scores(sae: Dictionary, batch: Batch, x: Tensor, g: Tensor) -> pd.DataF
     """`effect` by prompt, role and feature, from x and g [rows, tokens, width]."""
     inside = batch.roles != ""
     x, g = x[batch.in_prompt], g[batch.in_prompt]  # [n, width]
-    features = sae.encode(x)
-    token, feature = features.nonzero().T
-    effects = -features[token, feature] * torch.linalg.vecdot(sae.w_dec[feature], g[token])
+    token, feature, activation = sae.active(x)
+    effects = -activation * torch.linalg.vecdot(sae.w_dec[feature], g[token])
     errors = -torch.linalg.vecdot(x - sae.b_dec, g).index_add(0, token, effects)
     tokens = np.append(token.cpu().numpy(), np.arange(len(x)))
     table = pd.DataFrame(

@@ -46,9 +46,8 @@ def firings(sae: Dictionary, states: Tensor) -> pd.DataFrame:
     """`row`, `feature` and `activation` wherever a feature fires on states [rows, width]."""
     parts = []
     for start in range(0, len(states), 1024):
-        features = sae.encode(states[start : start + 1024].to(sae.b_dec.device))
-        row, feature = features.nonzero().T
-        parts.append((row + start, feature, features[row, feature]))
+        row, feature, activation = sae.active(states[start : start + 1024].to(sae.b_dec.device))
+        parts.append((row + start, feature, activation))
     columns = (torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True))
     return pd.DataFrame(dict(zip(("row", "feature", "activation"), columns, strict=True)))
 

@@ -51,7 +51,7 @@ class Chapter(Inputs):
     @cached_property
     def _check_text(self) -> Any:
         sentences = load_stimuli()["sentence_control"].sample(frac=1, random_state=0)
-        return packed_rows(self.lm, list(sentences), min(384, self.run.scale.unseen_tokens))
+        return packed_rows(self.lm, list(sentences), min(384, self.run.scale.unseen_tokens // 3))
 
     def with_dictionaries(self, parts: Sequence[Part]) -> list[Part]:
         """Mark claims that rest on our own dictionaries, and withdraw any that rest on bad ones."""

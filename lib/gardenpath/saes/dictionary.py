@@ -65,6 +65,16 @@ class Dictionary:
         values, where = top_k(flat, self.k)
         return torch.zeros_like(flat).scatter_(-1, where, values.relu()).view_as(scores)
 
+    def active(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The row, feature and activation wherever a feature fires on x [rows, width]."""
+        if self.k and not self.grouped:
+            values, where = top_k(torch.addmm(self.b_enc, x, self.w_enc.T), self.k)
+            row, slot = (values > 0).nonzero().T
+            return row, where[row, slot], values[row, slot]
+        features = self.encode(x)
+        row, feature = features.nonzero().T
+        return row, feature, features[row, feature]
+
     def decode(self, features: Tensor) -> Tensor:
         return features @ self.w_dec + self.b_dec
 

@@ -59,9 +59,9 @@ def sparse_gradients(x: Tensor, sae: Dictionary) -> tuple[dict[str, Tensor], Ten
 
 def train(activations: Spill, recipe: Recipe, device: torch.device) -> Dictionary:
     generator = torch.Generator().manual_seed(recipe.seed)
-    first = next(_shuffled_rows(activations, generator))
+    first = next(_shuffled_rows(activations, generator, torch.inf))
     # First tokens have huge norms and would take over the loss.
-    limit = 3 * first.norm(dim=1).median()
+    limit = float(3 * first.norm(dim=1).median())
     first = first[first.norm(dim=1) <= limit]
     mean = first.mean(0)
     scale = (first - mean).square().mean().sqrt()
@@ -74,8 +74,8 @@ def train(activations: Spill, recipe: Recipe, device: torch.device) -> Dictionar
 
     def batches() -> Iterator[Tensor]:
         while True:
-            for rows in _shuffled_rows(activations, generator):
-                rows = rows[rows.norm(dim=1) <= limit].sub_(mean).div_(scale).to(device)
+            for rows in _shuffled_rows(activations, generator, limit):
+                rows = rows.sub_(mean).div_(scale).to(device)
                 yield from rows.tensor_split(max(len(rows) // recipe.batch, 1))
 
     for step, x in zip(range(1, steps + 1), batches(), strict=False):
@@ -96,13 +96,16 @@ def train(activations: Spill, recipe: Recipe, device: torch.device) -> Dictionar
     return Dictionary(sae.w_enc.detach(), b_enc, sae.w_dec.detach(), b_dec, k=sae.k)
 
 
-def _shuffled_rows(activations: Spill, generator: torch.Generator) -> Iterator[Tensor]:
-    """One pass, as shuffled blocks [rows, width] drawn from pieces in random order."""
+def _shuffled_rows(
+    activations: Spill, generator: torch.Generator, limit: float
+) -> Iterator[Tensor]:
+    """One pass over the rows whose norm is within `limit`, as shuffled blocks [rows, width]."""
     order = torch.randperm(len(activations), generator=generator)
     piece_rows = activations[0].shape[:-1].numel()
     for group in order.tensor_split(-(-len(order) * piece_rows // _SHUFFLE_ROWS)):
         rows = torch.cat([activations[index].flatten(0, -2) for index in group.tolist()])
-        yield rows[torch.randperm(len(rows), generator=generator)]
+        shuffle = torch.randperm(len(rows), generator=generator)
+        yield rows.index_select(0, shuffle[rows.norm(dim=1)[shuffle] <= limit])
 
 
 def _initial(x: Tensor, recipe: Recipe, generator: torch.Generator) -> Dictionary:

@@ -73,6 +73,8 @@ def describe_reversals(scores: pd.DataFrame) -> list[str]:
         before, after = mean(delta, "none"), mean(delta, "targeted")
         reversed_ = before.low > 0 > after.high or before.high < 0 < after.low
         outcome = "reverses" if reversed_ else "does not reliably reverse"
+        if before.low < 0 < before.high:
+            outcome = "has no reliable preference to reverse"
         random = (
             f"; matched random edits give {mean(delta, 'random'):+.2f}" if "random" in delta else ""
         )
