@@ -4,12 +4,10 @@ BIN := .venv/bin
 .PHONY: run test lint book peers
 
 run: .venv/installed
-	$(BIN)/gardenpath run causal
-	$(BIN)/gardenpath publish results/pythia-70m-deduped/causal/default
 	@$(MAKE) --no-print-directory book > /dev/null
-	@$(BIN)/gardenpath run causal
-	@echo "Open _build/html/index.html for the book, or your run's own page:"
-	@echo "  _build/html/book/runs/pythia-70m-deduped/causal/default/index.html"
+	$(BIN)/gardenpath run causal
+	@echo "Open _build/html/index.html for the book, and your own run with:"
+	@echo "  $(BIN)/jupyter lab results/pythia-70m-deduped/causal/default/notebook.ipynb"
 
 test: lint book
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -10,7 +10,7 @@ import pandas as pd
 from gardenpath.data.contrasts import condition_name
 from gardenpath.data.downloads import fetch
 from gardenpath.data.stimuli import COLUMNS, OPTIONAL, as_items, parse_stimuli, stimulus_path
-from gardenpath.data.tables import Table, read_table
+from gardenpath.data.tables import Table, one_spelling, read_table
 
 LAYOUTS = (("item", "condition", "sentence"), ("item", "condition", "region_1"))
 _PUNCTUATION = string.punctuation + "“”‘’"
@@ -52,6 +52,7 @@ def load_either(source: str) -> pd.DataFrame | Sentences:
 def parse_sentences(table: Table) -> Sentences:
     source = ["sentence"] if "sentence" in table.cells else []
     rows = table.require_filled(["item", "condition", *source])
+    rows = rows.assign(condition=one_spelling(rows["condition"]))
     table.require_distinct(rows, ["item", "condition"])
     texts, regions = [], []
     for number, row in zip(rows.index, rows.to_dict("records"), strict=True):

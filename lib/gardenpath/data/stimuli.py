@@ -8,7 +8,7 @@ import pandas as pd
 
 from gardenpath.data.contrasts import CONTRASTS, condition_name, word_roles
 from gardenpath.data.downloads import fetch
-from gardenpath.data.tables import Table, read_table
+from gardenpath.data.tables import Table, one_spelling, read_table
 from gardenpath.runs.paths import shipped
 
 VERSIONS = ("ambiguous", "gp", "post")
@@ -39,8 +39,7 @@ def load_stimuli(source: str = "builtin") -> pd.DataFrame:
 
 def parse_stimuli(table: Table) -> pd.DataFrame:
     items = table.require_filled(COLUMNS).reindex(columns=[*COLUMNS, *OPTIONAL], fill_value="")
-    names = items["condition"].map(condition_name).astype("str")
-    items["condition"] = names.groupby(names.str.lower()).transform("first")
+    items["condition"] = one_spelling(items["condition"].map(condition_name).astype("str"))
     table.require_distinct(items, ["item", "condition"])
     table.require_distinct(items, ["sentence_ambiguous", "condition"])
     parsed = []

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -64,7 +65,7 @@ def read_table(path: str | Path, *layouts: Sequence[str], optional: Sequence[str
         raise InputError(f"There is no file {path}.")
     if path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path.name} is over {_MAX_BYTES // 10**6} MB. Split it up.")
-    matches, nearest = [], (0, list(layouts[0]))
+    matches, nearest = [], (0.0, list(layouts[0]))
     for source, head, rows in _readings(path):
         for number, header in enumerate(head, 1):
             names = [tidy_name(cell) for cell in header]
@@ -73,7 +74,8 @@ def read_table(path: str | Path, *layouts: Sequence[str], optional: Sequence[str
                 matches.append((source, number, header, rows))
                 break
             for layout, columns in zip(layouts, lacking, strict=True):
-                nearest = max(nearest, (len(layout) - len(columns), columns), key=lambda n: n[0])
+                found = 1 - len(columns) / len(layout)
+                nearest = max(nearest, (found, columns), key=lambda n: n[0])
     if not matches:
         raise InputError(
             f"{path.name} lacks the columns {', '.join(nearest[1])}. Its header row needs: "
@@ -107,6 +109,11 @@ def _readings(path: Path) -> Iterator[tuple[str, list[list[str]], Rows]]:
             io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True
         )
         yield f"{separator!r}-separated rows", head, reader
+
+
+def one_spelling(names: pd.Series) -> pd.Series:
+    """Names that differ only in case take the first one's spelling."""
+    return names.groupby(names.str.lower()).transform("first")
 
 
 def tidy_name(header: str) -> str:
@@ -144,4 +151,4 @@ def _table(name: str, header_row: int, header: list[str], rows: Rows, known: set
 
 
 def _tidy_cell(cell: str) -> str:
-    return " ".join(cell.split())
+    return " ".join(unicodedata.normalize("NFC", cell).split())

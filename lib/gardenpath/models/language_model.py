@@ -73,10 +73,8 @@ class LanguageModel:
         """[vocabulary]: what a residual direction [width] says through the final norm alone."""
         base, vector = self.network.base_model, direction.to(self.network.dtype)[None]
         norm = base.get_submodule(architecture_of(base.config.model_type).final_norm)
-        logits = self.logits(norm(vector) - norm(-vector))[
-            0
-        ]  # the difference cancels the norm's bias
-        return logits[: len(self.vocabulary.tokenizer)]
+        # The difference cancels the norm's bias.
+        return self.logits(norm(vector) - norm(-vector))[0]
 
     def _check_writers(self) -> None:
         ids = torch.arange(1, 5, device=self.device)[None]

@@ -1,6 +1,7 @@
 """The chart forms that most chapters share. Each draws one panel per group, side by side."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import altair as alt
 import numpy as np
@@ -76,7 +77,7 @@ def lines(
     series: str,
     axis: str,
     panel: str = "condition",
-    x_type: str = "linear",
+    x_type: Literal["linear", "log", "ordinal"] = "linear",
     y_domain: tuple[float, float] | None = None,
 ) -> alt.ConcatChart:
     """`value` against x for each series, with a band if there are `low` and `high` columns."""
@@ -86,7 +87,7 @@ def lines(
     else:
         across = alt.X(
             f"{x}:Q", scale=alt.Scale(type=x_type), axis=alt.Axis(tickCount=4, format="~g")
-        )  # type: ignore[arg-type]
+        )
     across = across.title(x.replace("_", " "))
     scale = alt.Scale(domain=list(y_domain)) if y_domain else alt.Scale()
 

@@ -32,12 +32,16 @@ def colors(names: Iterable[str]) -> alt.Scale:
 @alt.theme.register("gardenpath", enable=True)
 def _theme() -> alt.theme.ThemeConfig:
     labels: Any = {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal"}
+    labels |= {
+        "labelColor": INK,
+        "titleColor": INK,
+    }  # JupyterLab's dark theme would make them white
     return {
         "config": {
             "background": "white",
             "font": "sans-serif",
             "view": {"stroke": None},
-            "title": {"fontSize": 13},
+            "title": {"fontSize": 13, "color": INK},
             "axis": {"gridColor": "#EEEEEE", "labelLimit": 220, **labels},
             "legend": {"orient": "top", "labelLimit": 260, **labels},
         }

@@ -1,5 +1,6 @@
 """Everything known about a run's features, and the card that shows it."""
 
+import re
 from html import escape
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from gardenpath.saes.corpus import ROW_TOKENS, sampled_rows
 from gardenpath.saes.published import neuronpedia_url
 
 _TOP_CONTEXTS, _QUANTILES, _WINDOW = 5, (0.75, 0.5, 0.25), (8, 3)
+_PERSONAL = re.compile(r"[A-Z][a-z]+\.? [A-Z]|\w@\w|\d{3}[- ]\d{3}")  # names, addresses, numbers
 
 
 class Atlas:
@@ -59,7 +61,8 @@ class Atlas:
         """What raising a feature means; its site's median if it never fires in the treebank."""
         return float(self._high.get((site, feature)) or self._high[site].median())
 
-    def card(self, site: str, feature: int) -> str:
+    def card(self, site: str, feature: int, public: bool = False) -> str:
+        """A `public` card is for the book, and skips contexts that may name a person."""
         about = self.labelled(pd.DataFrame({"site": [site], "feature": [feature]})).iloc[0]
         top = f"<b>{site}/{feature}: {escape(about['label'])}</b> <small>{escape(about['evidence'])}</small>"
         if self.saes.source == "published":
@@ -70,9 +73,11 @@ class Atlas:
         ]
         right = markup.heading("Firing rate by role, in the treebank") + markup.bars(rates)
         right += self._tokens(site, feature) + self._neighbours(site, feature)
-        return markup.block(f"<p>{top}</p>", markup.columns(self._contexts(site, feature), right))
+        return markup.block(
+            f"<p>{top}</p>", markup.columns(self._contexts(site, feature, public), right)
+        )
 
-    def _contexts(self, site: str, feature: int) -> str:
+    def _contexts(self, site: str, feature: int, public: bool) -> str:
         fired = self.contexts.of(site, feature)
         if fired.empty:
             return markup.paragraph(
@@ -88,7 +93,12 @@ class Atlas:
             return markup.shaded(tokens, values[window].tolist(), top)
 
         peaks = fired.drop_duplicates("row")[["row", "token"]].to_numpy()
-        lower = dict.fromkeys(int((1 - quantile) * len(peaks)) for quantile in _QUANTILES)
+        if public:
+            decode = self.lm.vocabulary.tokenizer.decode
+            peaks = peaks[
+                [not _PERSONAL.search(decode(self.contexts.rows[row])) for row, _ in peaks]
+            ]
+        lower = dict.fromkeys(int((1 - q) * len(peaks)) for q in _QUANTILES if len(peaks))
         counts, _ = np.histogram(fired["activation"], 20, (0, top))
         return (
             markup.heading("Top contexts, in the model's own text")
@@ -102,10 +112,14 @@ class Atlas:
     def _tokens(self, site: str, feature: int) -> str:
         if self.lm.sites[site].side == "input" and site != "embed":
             return markup.paragraph("This site does not write to the residual stream directly.")
-        logits = self.lm.direct_logits(self.saes[site].w_dec[feature])
+        # Tokens that hardly ever occur have untrained weights, and would fill both lists.
+        seen = self.contexts.rows.unique()
+        logits = self.lm.direct_logits(self.saes[site].w_dec[feature]).cpu()[seen]
         return "".join(
             markup.heading(name)
-            + markup.chips(self.lm.vocabulary.pieces((sign * logits).topk(6).indices.tolist()))
+            + markup.chips(
+                self.lm.vocabulary.pieces(seen[(sign * logits).topk(6).indices].tolist())
+            )
             for name, sign in (("Promotes, by the direct path", 1), ("Suppresses", -1))
         )
 

@@ -65,7 +65,8 @@ def static_explorer(atlas: Atlas, clamps: Mapping[Fold, pd.DataFrame]) -> str:
                     _sentence(atlas, items.loc[[n]], plan, features) for n in items.index
                 ],
                 "features": [
-                    {"name": f"{s}/{f}: {label}", "card": atlas.card(s, f)} for s, f, label in shown
+                    {"name": f"{s}/{f}: {label}", "card": atlas.card(s, f, public=True)}
+                    for s, f, label in shown
                 ],
             }
         )
