@@ -38,7 +38,7 @@ def replication_table(runs: list[PublishedRun]) -> str:
             continue
         run, parts = found[name]
         part = _deciding_part(parts)
-        ours = f"{measured(part)}<br><small>{escape(part['part'])}</small>"
+        ours = f"{measured(part)}<br><small>Test: {escape(part['part'])}</small>"
         if combine(parts["verdict"]) == UNTESTABLE:
             why = parts.loc[parts["verdict"] == UNTESTABLE, "note"].fillna("").iloc[0]
             reasons = [line for line in why.split("\n") if not line.startswith("An analogue")]
