@@ -25,8 +25,30 @@ parts:
   chapters:
   - file: book/runs/pythia-70m-deduped/behavior/default/index
     title: Behavior
+  - file: book/runs/pythia-70m-deduped/causal/default/index
+    title: Causal
   - file: book/runs/pythia-70m-deduped/explore/default/index
     title: Explore
+- caption: Other models and runs
+  chapters:
+  - file: book/runs/gpt2/behavior/default/index
+    title: 'gpt2: behavior'
+  - file: book/runs/gpt2/causal/sites-resid-x6/index
+    title: 'gpt2: causal'
+  - file: book/runs/gpt2/comprehension/default/index
+    title: 'gpt2: comprehension'
+  - file: book/runs/pythia-160m-deduped/behavior/default/index
+    title: 'pythia-160m-deduped: behavior'
+  - file: book/runs/pythia-160m-deduped/causal/sites-resid-x6/index
+    title: 'pythia-160m-deduped: causal'
+  - file: book/runs/pythia-160m-deduped/comprehension/default/index
+    title: 'pythia-160m-deduped: comprehension'
+  - file: book/runs/SmolLM2-135M-Instruct/behavior/default/index
+    title: 'SmolLM2-135M-Instruct: behavior'
+  - file: book/runs/SmolLM2-135M-Instruct/causal/sites-resid-x6/index
+    title: 'SmolLM2-135M-Instruct: causal'
+  - file: book/runs/SmolLM2-135M-Instruct/comprehension/default/index
+    title: 'SmolLM2-135M-Instruct: comprehension'
 - caption: Background
   chapters:
   - file: book/departures

@@ -38,7 +38,7 @@ run = start_run("causal", globals())
 import pandas as pd
 from gardenpath.circuits.activity import activity
 from gardenpath.circuits.attribution import attribute, find_circuit
-from gardenpath.circuits.clamps import clamp
+from gardenpath.circuits.clamps import clamp, forecast_clamping
 from gardenpath.circuits.label_files import as_coded
 from gardenpath.circuits.labels import labelled
 from gardenpath.circuits.plans import (
@@ -60,7 +60,9 @@ from gardenpath.report.rules.causal import causal_claims, describe_reversals
 
 chapter = Chapter(run)
 folds = chapter.folds + chapter.further_folds
-lm, saes, draws = chapter.lm, chapter.saes, run.scale.draws
+lm, draws = chapter.lm, run.scale.draws
+forecast_clamping(lm, pd.concat(fold.held_out for fold in folds), 2 * draws)
+saes = chapter.saes
 
 # %% [markdown]
 # ## Find the features

@@ -56,7 +56,7 @@ explorer.widget
 # Pick a structure and a sentence, and drag the strength of the causal chapter's clamps, which
 # were found without that sentence's verb. Below, pick one of the clamped features. Green shading
 # shows how strongly it fires. Its contexts are text that the model itself generated, without
-# those that look like a name or an address.
+# those that look personal or offensive.
 
 # %% tags=["hide-input"]
 # The paper's sentences are not ours to print, so the tour then uses the built-in ones.

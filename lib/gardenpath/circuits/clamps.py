@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 
 from gardenpath.circuits.attribution import NODE
+from gardenpath.models.forecast import forecast, pass_cost
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.prompts import Batch, Prompt, batches, encode, prompts_key, with_keys
 from gardenpath.models.scoring import measures, read_out
@@ -139,6 +140,13 @@ def clamp_prompts(lm: LanguageModel, prompts: Sequence[Prompt], clamper: Clamper
         }
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables)
+
+
+def forecast_clamping(lm: LanguageModel, items: pd.DataFrame, plans: int) -> None:
+    """Announce a long experiment. Only the words from the verb on run once per plan."""
+    words = int((items["after_verb"] + 1).sum())
+    unembedding = 2 * lm.width * lm.network.config.vocab_size
+    forecast(lm, "Clamping", plans * (words * pass_cost(lm) + len(items) * unembedding))
 
 
 def clamp(

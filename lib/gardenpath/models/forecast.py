@@ -35,7 +35,7 @@ def forecast(lm: LanguageModel, what: str, operations: float) -> None:
     if minutes >= 90:
         notice(
             f"{what} will take about {minutes / 60:.1f} hours on this {lm.device.type}. To cut "
-            "that, use a GPU or fewer sites, such as -p sites resid/6."
+            "that, use a GPU, fewer items or fewer sites, such as -p sites resid/6."
         )
     elif minutes >= 1.5:
         notice(f"{what} will take about {minutes:.0f} minutes, once; the result is cached.")

@@ -3,12 +3,13 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from transformers import AutoConfig, AutoTokenizer
 
-from gardenpath.models.hub import locate
+from gardenpath.models.hub import cached_file, locate
 from gardenpath.runs.errors import InputError
 
 
@@ -79,7 +80,12 @@ class Vocabulary:
 
 
 def pretrained(loader: Any, source: str, commit: str | None, **options: Any) -> Any:
-    """`from_pretrained` at a fixed commit, whose cached files need no network."""
+    """`from_pretrained` at a fixed commit, from the cache if it has the files."""
+    # Offline, the hub's retries take minutes. A tokenizer loads even without its files, so the
+    # cache is only tried once that is there.
+    if commit and cached_file(source, "tokenizer.json"):
+        with suppress(OSError):
+            return loader.from_pretrained(source, revision=commit, local_files_only=True, **options)
     try:
         return loader.from_pretrained(source, revision=commit, **options)
     except OSError as error:

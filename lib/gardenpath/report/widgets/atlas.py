@@ -20,7 +20,10 @@ from gardenpath.saes.corpus import ROW_TOKENS, sampled_rows
 from gardenpath.saes.published import neuronpedia_url
 
 _TOP_CONTEXTS, _QUANTILES, _WINDOW = 5, (0.75, 0.5, 0.25), (8, 3)
-_PERSONAL = re.compile(r"[A-Z][a-z]+\.? [A-Z]|\w@\w|\d{3}[- ]\d{3}")  # names, addresses, numbers
+# What looks like a name, an address or a phone number, and words of violence or sex.
+_UNPUBLISHABLE = re.compile(
+    r"[A-Z][a-z]+\.? [A-Z]|\w@\w|\d{3}[- ]\d{3}|(?i:\b(kill|murder|rap[ei]|sex|porn|fuck))"
+)
 
 
 class Atlas:
@@ -62,7 +65,7 @@ class Atlas:
         return float(self._high.get((site, feature)) or self._high[site].median())
 
     def card(self, site: str, feature: int, public: bool = False) -> str:
-        """A `public` card is for the book, and skips contexts that may name a person."""
+        """A `public` card is for the book, and skips contexts that may be personal or offensive."""
         about = self.labelled(pd.DataFrame({"site": [site], "feature": [feature]})).iloc[0]
         top = f"<b>{site}/{feature}: {escape(about['label'])}</b> <small>{escape(about['evidence'])}</small>"
         if self.saes.source == "published":
@@ -96,7 +99,7 @@ class Atlas:
         if public:
             decode = self.lm.vocabulary.tokenizer.decode
             peaks = peaks[
-                [not _PERSONAL.search(decode(self.contexts.rows[row])) for row, _ in peaks]
+                [not _UNPUBLISHABLE.search(decode(self.contexts.rows[row])) for row, _ in peaks]
             ]
         lower = dict.fromkeys(int((1 - q) * len(peaks)) for q in _QUANTILES if len(peaks))
         counts, _ = np.histogram(fired["activation"], 20, (0, top))
