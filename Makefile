@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint book peers
+.PHONY: run test lint book peers bench
 
 run: .venv/installed
 	@$(MAKE) --no-print-directory book > /dev/null
@@ -10,6 +10,7 @@ run: .venv/installed
 	@echo "  $(BIN)/jupyter lab results/pythia-70m-deduped/causal/default/notebook.ipynb"
 
 test: lint book
+	$(BIN)/gardenpath stale
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev
@@ -24,6 +25,10 @@ book: .venv/installed
 # Compares our loaders with SAELens and sparsify, which get an environment of their own.
 peers: .venv/installed-dev .venv-peers/installed
 	GARDENPATH_PEERS=$(CURDIR)/.venv-peers/bin/python $(BIN)/pytest tests/peers
+
+# Times us beside the peers. It wants an idle machine, and trains the default dictionaries first.
+bench: .venv/installed-dev .venv-peers/installed
+	$(BIN)/python tests/benchmarks/against_peers.py .venv-peers/bin/python
 
 .venv/installed: requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -53,7 +53,12 @@ from gardenpath.report.chapter import Chapter
 from gardenpath.report.charts.causal import main_chart, probabilities_chart, strength_chart
 from gardenpath.report.charts.estimates import DELTA_P, dots
 from gardenpath.report.claims import noted
-from gardenpath.report.clamp_tables import clamped_features, group_sizes, intervention_means
+from gardenpath.report.clamp_tables import (
+    clamped_features,
+    group_sizes,
+    intervention_means,
+    label_depths,
+)
 from gardenpath.report.inputs import IN_SAMPLE
 from gardenpath.report.page import say, show_chart, show_table
 from gardenpath.report.rules.causal import causal_claims, describe_reversals
@@ -214,6 +219,7 @@ tables = {
     "features": features,
     "variations": scores[~basic],
     "doses": doses,
+    "depths": label_depths(chapter.folds, circuits, lm.n_layers),
 }
 if len(further):
     tables["second_set"] = further

@@ -40,9 +40,10 @@ import pandas as pd
 from gardenpath.circuits.attribution import find_circuit
 from gardenpath.data.contrasts import title
 from gardenpath.data.stimuli import load_stimuli, version
+from gardenpath.models.loading import with_random_weights
 from gardenpath.probes.decoding import next_word_baseline
 from gardenpath.probes.readout import action_probabilities, circuit_recall
-from gardenpath.probes.store import evaluate, folder_probes, trained_probes, with_random_weights
+from gardenpath.probes.store import evaluate, folder_probes, trained_probes
 from gardenpath.probes.transitions import oracle
 from gardenpath.report.chapter import Chapter
 from gardenpath.report.charts.estimates import VERBS, lines

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 _GROUPED = {"num_key_value_heads": 2, "intermediate_size": 32}
+LABELS = "him them ever often any some dog give Paris Rome Berlin Madrid Yes No"
 CONFIGS = {
     "gpt_neox": {"intermediate_size": 32, "rotary_pct": 0.5},
     "gpt2": {},
@@ -33,6 +34,7 @@ CONFIGS = {
 def tokenizer(bos, size=700):
     """Byte-level, with so few merges that many words split."""
     text = [*load_stimuli()["sentence_control"], *(" ".join(words) for words in lexicon().values())]
+    text += [f"So {LABELS}"] * 60  # patching needs its labels whole
     core = Tokenizer(models.BPE())
     core.pre_tokenizer, core.decoder = (
         pre_tokenizers.ByteLevel(add_prefix_space=False),

@@ -13,7 +13,7 @@ from gardenpath.data.downloads import fetch
 from gardenpath.data.stimuli import VERSIONS, load_stimuli, version
 from gardenpath.models.loading import load_model
 from gardenpath.models.scoring import score
-from gardenpath.report.claims import CLAIMS
+from gardenpath.report.claim_list import CLAIMS
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.parameters import NOTEBOOKS, PARAMETERS
 from running import ROOT, finish, papermill, result_folder, start

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from gardenpath.data.contrasts import OBJECT, SUBJECT, WORD
-from gardenpath.report.claims import CLAIMS
+from gardenpath.report.claim_list import CLAIMS
 from gardenpath.report.rules import behavior, causal, circuits, questions, readings
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.stats.verdicts import combine

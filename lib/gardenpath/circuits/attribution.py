@@ -21,6 +21,7 @@ from gardenpath.models.prompts import Batch, Prompt, batches, encode, prompts_ke
 from gardenpath.models.scoring import margin
 from gardenpath.runs.cache import Entry
 from gardenpath.runs.progress import progress
+from gardenpath.runs.site_names import stream_into
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries
 
@@ -53,8 +54,7 @@ class CleanPass:
     def _stream(self, name: str) -> str:
         """The residual site that a change at this site resumes from."""
         site = self.lm.sites[name]
-        layer = site.layer if site.direct else site.layer - 1
-        return f"resid_{layer}" if layer >= 0 else "embed"
+        return stream_into(site.layer + site.direct)
 
     def margin_after(self, name: str, change: Tensor) -> Tensor:
         """m [copies, prompts] once change [copies, rows, tokens, width] is added at a site."""

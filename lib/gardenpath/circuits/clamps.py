@@ -25,6 +25,7 @@ from gardenpath.models.tracing import Edit
 from gardenpath.runs.cache import Entry
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.progress import progress
+from gardenpath.runs.site_names import layer_of, stream_into
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries
 
@@ -63,6 +64,7 @@ class Clamper:
             for role, rows in at_site.groupby("role"):
                 self._groups[str(site)].append(self._group(sae, str(role), rows))
         self.roles = set(table["role"])
+        self.first_layer = max(min(map(layer_of, self._groups), default=0), 0)
 
     def _group(self, sae: Dictionary, role: str, rows: pd.DataFrame) -> _Group:
         slot = rows.groupby("plan").cumcount().to_numpy()
@@ -76,7 +78,7 @@ class Clamper:
         return {site: partial(self._edit, site, batch, shared) for site in self._groups}
 
     def _edit(self, site: str, batch: Batch, shared: int, x: Tensor) -> Tensor:
-        x = x.clone().unflatten(0, (self.plans, -1))  # [plans, rows, tokens, width]
+        x = x.clone().unflatten(0, (-1, len(batch.ids)))  # [plans, rows, tokens, width]
         for group in self._groups[site]:
             here = batch.at(group.role)[:, shared:]
             if not here.any():
@@ -113,7 +115,8 @@ def disturbance(batch: Batch, before: Tensor, after: Tensor) -> Tensor:
     before = before.scatter(2, aside, -1e9).log_softmax(-1)[0]  # [prompts, vocabulary]
     after.scatter_(2, aside.expand(len(after), -1, -1), -1e9)
     weights = before.exp()
-    cross = torch.einsum("pv,cpv->cp", weights, after) - after.logsumexp(-1)
+    cross = torch.stack([after[:, n] @ row for n, row in enumerate(weights)], dim=1)
+    cross -= after.exp_().sum(-1).log()  # log-probabilities, so exp cannot overflow
     return ((weights * before).sum(-1) - cross).clamp(min=0)
 
 
@@ -126,11 +129,13 @@ def clamp_prompts(lm: LanguageModel, prompts: Sequence[Prompt], clamper: Clamper
         for shared, group in by_start.items()
         for batch in batches(group, min(2 * lm.batch_tokens // clamper.plans, 1024), lm.device)
     ]
-    tables = []
+    tables, layer = [], clamper.first_layer  # the layers below it run once for all plans
     for shared, batch in progress(work, "Clamping"):
-        _, before = read_out(lm, batch, lm.run(batch.ids))
+        entering: list[Tensor] = []
+        _, before = read_out(lm, batch, lm.run(batch.ids, {stream_into(layer): entering.append}))
+        resume = (layer, entering[0][:, shared:].repeat(clamper.plans, 1, 1)) if layer else None
         ids = batch.ids.repeat(clamper.plans, 1)
-        hidden = lm.run(ids, clamper.edits(batch, shared), shared=shared)
+        hidden = lm.run(ids, clamper.edits(batch, shared), shared=shared, resume=resume)
         log_probs, after = read_out(lm, batch, hidden, shared)
         columns = {
             "prompt": np.tile([prompt.index for prompt in batch.prompts], clamper.plans),

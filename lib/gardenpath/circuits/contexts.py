@@ -10,7 +10,7 @@ from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.streaming import stream
 from gardenpath.runs.cache import Entry
 from gardenpath.runs.progress import progress
-from gardenpath.saes.corpus import ROW_TOKENS
+from gardenpath.saes.corpus import ROW_TOKENS, in_batches
 from gardenpath.saes.store import Dictionaries
 
 
@@ -19,7 +19,7 @@ class Contexts:
         self.rows = rows
 
         def build(folder: Path) -> None:
-            pieces = rows.split(lm.batch_tokens // ROW_TOKENS)
+            pieces = in_batches(lm, rows)
             for site, spill in progress(
                 stream(lm, pieces, saes.sites), "Indexing", len(saes.sites)
             ):

@@ -110,6 +110,12 @@ def permuted_controls(
     return _with_features(clamps, features)
 
 
+def shuffled_labels(circuit: pd.DataFrame, generator: np.random.Generator) -> pd.DataFrame:
+    """The circuit, with its labels dealt out afresh among all its features."""
+    features = circuit[circuit["feature"] != ERROR]
+    return features.assign(label=generator.permutation(features["label"].to_numpy()))
+
+
 def _with_features(clamps: pd.DataFrame, features: np.ndarray) -> dict[int, pd.DataFrame]:
     plan = clamps[[*NODE, "value"]]
     return {draw: plan.assign(feature=row) for draw, row in enumerate(features)}

@@ -30,6 +30,16 @@ def group_activity(
     return table.groupby([*KEYS, *by], sort=False)[["share", "activation"]].mean().reset_index()
 
 
+def balance(
+    lm: LanguageModel, saes: Dictionaries, items: pd.DataFrame, nodes: pd.DataFrame
+) -> pd.DataFrame:
+    """Each item's `balance`: the share of the GP features that fire, minus the non-GP share."""
+    shares = group_activity(lm, saes, items, nodes, ["reading"])
+    lean = shares["share"] * shares["reading"].map({"GP": 1, "non-GP": -1})
+    table = shares.assign(balance=lean).groupby(KEYS, as_index=False)[["balance"]].sum()
+    return items[KEYS].merge(table, how="left")
+
+
 def word_by_word(
     lm: LanguageModel, saes: Dictionaries, items: pd.DataFrame, nodes: pd.DataFrame
 ) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import torch
 from transformers import DynamicCache
 
 from gardenpath.circuits.clamps import Clamper
+from gardenpath.data.stimuli import spaced
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import Batch, encode
 from gardenpath.models.sampling import draw, sample
@@ -41,7 +42,7 @@ def typed_item(vocabulary: Vocabulary, text: str, continuations: Sequence[str]) 
         "cluster": 0,
         "text": text,
         "roles": tuple(word_role(number) for number in range(1, len(words) + 1)),
-        "continuations": tuple(" " * ending[0].isalnum() + ending for ending in endings),
+        "continuations": tuple(map(spaced, endings)),
     }
     return pd.DataFrame([item])
 

@@ -12,7 +12,7 @@ import papermill
 from gardenpath.runs import paths
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import file_hash, fingerprint
-from gardenpath.runs.model_names import is_folder
+from gardenpath.runs.model_names import PYTHIA, is_folder
 from gardenpath.runs.parameters import NOTEBOOKS, PARAMETERS, is_path, resolve
 from gardenpath.runs.run import Run
 
@@ -32,7 +32,7 @@ def typed(pairs: list[list[str]]) -> dict[str, Any]:
 class Outcome(NamedTuple):
     status: str
     seconds: float
-    detail: str  # the results folder, or the error and where its log is
+    detail: str  # the results folder, which holds its log, or the error and where its log is
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,10 @@ class Job:
     def source(self) -> Path:
         return paths.shipped("notebooks") / f"{self.notebook}.ipynb"
 
+    @property
+    def reads_other_runs(self) -> bool:
+        return self.notebook == "across_models"
+
     def _code_stamp(self) -> str:
         package = Path(paths.__file__).parents[1]
         files = [self.source, *package.rglob("*.py"), *paths.shipped("data_csv").rglob("*.csv")]
@@ -61,8 +65,10 @@ class Job:
 
     def finished(self) -> bool:
         """Whether this code has already run it. A folder's contents can change unseen."""
+        if self.reads_other_runs:
+            return False
         folders = [v for k, v in self.given.items() if is_path(k, v) and (self.cwd / v).is_dir()]
-        if folders or is_folder(self.run["model"]):
+        if folders or is_folder(self.run.parameters.get("model", PYTHIA)):
             return False
         stamp = self.cwd / self.run.folder / _STAMP
         return stamp.exists() and stamp.read_text() == self._code_stamp()

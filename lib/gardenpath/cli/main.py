@@ -21,13 +21,19 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("--models", nargs="+", default=[], metavar="MODEL")
     run.add_argument("--seeds", nargs="+", default=[], type=int, metavar="SEED")
     run.add_argument("--force", action="store_true", help="also rerun jobs that are finished")
-    run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+    stale = command("stale", "List the book's runs that no longer match the code or data.")
+    regenerate = command("regenerate", "Rerun and republish the book's stale runs. It can resume.")
+    regenerate.add_argument("--all", action="store_true", help="also those that are not stale")
+    for sweep in (run, regenerate):
+        sweep.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
     publish = command("publish", "Put finished runs into the book.")
     publish.add_argument(
         "runs", nargs="+", type=Path, metavar="RUN", help="a run's folder or executed notebook"
     )
-    publish.add_argument("--book", type=Path, default=Path(), help="the folder with _toc.yml")
+    for on_book in (publish, stale, regenerate):
+        on_book.add_argument("--book", type=Path, default=Path(), help="the folder with _toc.yml")
 
     check = command("check", "Validate a stimulus, sentence, question or label file.")
     check.add_argument("file", metavar="FILE")

@@ -10,7 +10,7 @@ import nbformat
 
 from gardenpath.cli.jobs import EXECUTED
 from gardenpath.report.charts.theme import MIME
-from gardenpath.report.published_runs import write_contents
+from gardenpath.report.published_runs import book_root, write_contents
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import replacing_folder
 
@@ -56,11 +56,9 @@ def _page(notebook: Any, files: list[str]) -> Any:
     return nbformat.v4.new_notebook(cells=cells, metadata=kept)
 
 
-def main(options: Namespace) -> None:
-    if not (options.book / "_toc.yml").exists():
-        raise InputError("There is no _toc.yml here. Run this in the checkout, or give --book.")
-    for notebook, folder, record in [_find(path) for path in options.runs]:
-        target = options.book / "book" / "runs" / record["name"]
+def publish(paths: list[Path], root: Path) -> None:
+    for notebook, folder, record in [_find(path) for path in paths]:
+        target = root / "book" / "runs" / record["name"]
         files = [*sorted(path.name for path in folder.glob("*.csv")), "run.json"]
         with replacing_folder(target) as staging:
             for name in files:
@@ -68,4 +66,8 @@ def main(options: Namespace) -> None:
             page = json.dumps(_page(notebook, files), ensure_ascii=False, separators=(",", ":"))
             (staging / "index.ipynb").write_text(page + "\n", "utf-8")
         print(f"published {target}")
-    write_contents(options.book)
+    write_contents(root)
+
+
+def main(options: Namespace) -> None:
+    publish(options.runs, book_root(options.book))

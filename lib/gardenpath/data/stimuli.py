@@ -23,6 +23,11 @@ class _CellError(Exception):
     """A column and what is wrong there."""
 
 
+def spaced(continuation: str) -> str:
+    """Cells lose their outer spaces, so a word gets its space back and punctuation gets none."""
+    return " " * continuation[:1].isalnum() + continuation
+
+
 def stimulus_path(source: str) -> Path:
     if source == "paper":
         return fetch("gp-mechanisms/data_csv/gp_same_len.csv")
@@ -121,8 +126,7 @@ def _after_verb(item: dict[Any, Any]) -> int:
 
 
 def _continuations(item: dict[Any, Any]) -> tuple[str, ...]:
-    # Cells lose their outer spaces, so a word gets its space back and punctuation gets none.
-    own = tuple(" " * item[column][:1].isalnum() + item[column] for column in _CONTINUATIONS)
+    own = tuple(spaced(item[column]) for column in _CONTINUATIONS)
     if not any(own) and item["condition"] in CONTRASTS:
         own = CONTRASTS[item["condition"]].continuations
     elif not all(own):

@@ -15,6 +15,8 @@ class Architecture:
     attn: str  # its output is what attention writes to the residual stream
     mlp: str  # likewise for the MLP
     final_norm: str = "norm"
+    heads: str = "self_attn.o_proj"  # its input is the attention heads' outputs, side by side
+    positions: str | None = None  # the base model's table of learned positions, if it has one
     attn_input: str | None = None  # if set, the attention site is this module's input instead
     parallel: str | None = None  # the config flag that stops the MLP from reading attention
     soft_cap: str | None = None  # the config field that caps the logits
@@ -24,9 +26,14 @@ class Architecture:
 _LLAMA = Architecture("layers", "self_attn", "mlp")
 ARCHITECTURES = {
     "gpt_neox": Architecture(
-        "layers", "attention", "mlp", "final_layer_norm", parallel="use_parallel_residual"
+        "layers",
+        "attention",
+        "mlp",
+        "final_layer_norm",
+        "attention.dense",
+        parallel="use_parallel_residual",
     ),
-    "gpt2": Architecture("h", "attn", "mlp", "ln_f"),
+    "gpt2": Architecture("h", "attn", "mlp", "ln_f", "attn.c_proj", positions="wpe"),
     "llama": _LLAMA,
     "mistral": _LLAMA,
     "qwen2": _LLAMA,

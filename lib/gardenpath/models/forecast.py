@@ -30,8 +30,12 @@ def pass_cost(lm: LanguageModel) -> float:
     return 2.0 * (weights - lm.network.get_input_embeddings().weight.numel())
 
 
+def minutes_for(lm: LanguageModel, operations: float) -> float:
+    return operations / (0.8 * multiply_rate(lm.device)) / 60
+
+
 def forecast(lm: LanguageModel, what: str, operations: float) -> None:
-    minutes = operations / (0.8 * multiply_rate(lm.device)) / 60
+    minutes = minutes_for(lm, operations)
     if minutes >= 90:
         notice(
             f"{what} will take about {minutes / 60:.1f} hours on this {lm.device.type}. To cut "

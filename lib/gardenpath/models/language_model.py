@@ -10,6 +10,7 @@ from torch import Tensor
 
 from gardenpath.models.architectures import Site, architecture_of, sites_of, writers_of
 from gardenpath.models.devices import total_memory
+from gardenpath.models.products import speed_up
 from gardenpath.models.tokens import Vocabulary
 from gardenpath.models.tracing import Edit, Tracer
 from gardenpath.runs.errors import InputError
@@ -25,14 +26,15 @@ class LanguageModel:
 
     def __post_init__(self) -> None:
         self.network.eval().requires_grad_(False)
+        speed_up(self.network)
         config = self.network.config
         self.n_layers: int = config.num_hidden_layers
         self.width: int = config.hidden_size
         self.device: torch.device = self.network.device
         self.sites: dict[str, Site] = sites_of(self.network.base_model)
-        self._tracer = Tracer(self.network.base_model)
+        self.tracer = Tracer(self.network.base_model)
         cap_field = architecture_of(config.model_type).soft_cap
-        self._soft_cap: float | None = getattr(config, cap_field) if cap_field else None
+        self.soft_cap: float | None = getattr(config, cap_field) if cap_field else None
         self._check_writers()
 
     @property
@@ -52,12 +54,25 @@ class LanguageModel:
         """Final hidden states under edits by site name. `Tracer.run` explains the options."""
         edits = edits or {}
         ordered = [(self.sites[name], edits[name]) for name in sorted(edits, key=site_order)]
-        return self._tracer.run(ids, ordered, **options)
+        return self.tracer.run(ids, ordered, **options)
 
-    def record(self, ids: Tensor, sites: Iterable[str], **options: Any) -> dict[str, Tensor]:
-        """Activations [rows, tokens, width] by site; later layers never run."""
+    def record(
+        self,
+        ids: Tensor,
+        sites: Iterable[str],
+        edits: Mapping[str, Edit] | None = None,
+        **options: Any,
+    ) -> dict[str, Tensor]:
+        """Activations [rows, tokens, width] by site, after any edits; later layers never run."""
         found: dict[str, Tensor] = {}
-        self.run(ids, {s: partial(found.__setitem__, s) for s in sites}, stop=True, **options)
+        given = dict(edits or {})
+
+        def keep(site: str, x: Tensor) -> Tensor | None:
+            edited = given[site](x) if site in given else None
+            found[site] = x if edited is None else edited
+            return edited
+
+        self.run(ids, given | {s: partial(keep, s) for s in sites}, stop=True, **options)
         for site, activation in found.items():
             require_finite(activation, site)
         return found
@@ -66,8 +81,12 @@ class LanguageModel:
         """Final float32 logits [n, vocabulary], or [n] for one token per row of `hidden`."""
         head = self.network.get_output_embeddings()
         weights = None if tokens is None else head.weight[tokens].float()
-        logits = head(hidden).float() if weights is None else (hidden.float() * weights).sum(-1)
-        return self._soft_cap * torch.tanh(logits / self._soft_cap) if self._soft_cap else logits
+        return self.capped(
+            head(hidden).float() if weights is None else (hidden.float() * weights).sum(-1)
+        )
+
+    def capped(self, logits: Tensor) -> Tensor:
+        return self.soft_cap * torch.tanh(logits / self.soft_cap) if self.soft_cap else logits
 
     def direct_logits(self, direction: Tensor) -> Tensor:
         """[vocabulary]: what a residual direction [width] says through the final norm alone."""
@@ -82,7 +101,7 @@ class LanguageModel:
         self.record(ids, self.sites)  # names the first site that holds a NaN
         parts: list[Tensor] = []
         sites = [self.sites["embed"], *writers_of(self.network.config), last]
-        self._tracer.run(ids, [(site, parts.append) for site in sites], stop=True)
+        self.tracer.run(ids, [(site, parts.append) for site in sites], stop=True)
         *written, stream = parts
         gap = (torch.stack(written).sum(0) - stream).norm() / torch.stack(written).norm()
         if gap > max(1e-4, 8 * torch.finfo(self.network.dtype).eps):

@@ -1,6 +1,8 @@
 """Loading a model, or only its tokenizer, from a short name, a hub id or a folder."""
 
+import copy
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -45,3 +47,14 @@ def load_model(model: str, device: str = "auto", dtype: str = "auto") -> Languag
 def _count_parameters(config: Any) -> int:
     with torch.device("meta"):
         return AutoModelForCausalLM.from_config(config).num_parameters()
+
+
+def with_random_weights(lm: LanguageModel, seed: int) -> LanguageModel:
+    """The same architecture, never trained: a control for what a probe learns by itself."""
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        network = type(lm.network)(copy.deepcopy(lm.network.config))
+    network = network.to(lm.device, lm.network.dtype)
+    return replace(
+        lm, name=f"untrained {lm.name}", revision=f"{lm.revision}-{seed}", network=network
+    )

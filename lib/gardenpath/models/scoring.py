@@ -33,21 +33,27 @@ def read_out(
     return totals.unflatten(1, (len(batch.prompts), -1)), log_probs
 
 
+def by_reading(log_probs: Tensor) -> Tensor:
+    """[..., 2] from [..., continuations]: the first half of them are GP, and the rest non-GP."""
+    return log_probs.unflatten(-1, (2, -1)).logsumexp(-1)
+
+
 def margin(lm: LanguageModel, batch: Batch, hidden: Tensor) -> Tensor:
     """m = log p(GP) - log p(non-GP), as [copies, prompts]."""
     row, place, token, _ = batch.targets
-    if len(token) == 2 * len(batch.prompts):
-        # Two single tokens share a normaliser, so the rest of the vocabulary is not needed.
+    if len(token) == sum(len(prompt.continuations) for prompt in batch.prompts):
+        # Single tokens share a normaliser, so the rest of the vocabulary is not needed.
         states = hidden.unflatten(0, (-1, len(batch.ids)))[:, row, place]
-        scores = lm.logits(states, token).unflatten(1, (-1, 2))
+        scores = lm.logits(states, token).unflatten(1, (len(batch.prompts), -1))
     else:
         scores, _ = read_out(lm, batch, hidden)
-    return scores[..., 0] - scores[..., 1]
+    gp, non_gp = by_reading(scores).unbind(-1)
+    return gp - non_gp
 
 
 def measures(log_probs: Tensor) -> dict[str, np.ndarray]:
-    """The result columns, flattened, from log-probabilities [..., 2]."""
-    gp, non_gp = log_probs.cpu().double().flatten(0, -2).numpy().T
+    """The result columns, flattened, from log-probabilities [..., continuations]."""
+    gp, non_gp = by_reading(log_probs.cpu().double()).flatten(0, -2).numpy().T
     p_gp, p_non_gp = np.exp(gp), np.exp(non_gp)
     return {"p_gp": p_gp, "p_non_gp": p_non_gp, "delta_p": p_gp - p_non_gp, "m": gp - non_gp}
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import groupby
 
 import numpy as np
@@ -9,8 +10,9 @@ import torch
 from torch import Tensor
 
 from gardenpath.models.language_model import LanguageModel
+from gardenpath.models.rough import RoughModel
 from gardenpath.runs.paths import cache_root
-from gardenpath.runs.site_names import layer_of, site_order
+from gardenpath.runs.site_names import layer_of, site_order, stream_into
 
 
 class Spill:
@@ -36,7 +38,10 @@ class Spill:
 
 
 def stream(
-    lm: LanguageModel, batches: Sequence[Tensor], sites: Sequence[str]
+    lm: LanguageModel,
+    batches: Sequence[Tensor],
+    sites: Sequence[str],
+    rough: RoughModel | None = None,
 ) -> Iterator[tuple[str, Spill]]:
     """Yield each site with its activations [rows, tokens, width] for every batch of ids.
 
@@ -46,11 +51,13 @@ def stream(
     next_layer = 0
     for layer, group in groupby(sorted(sites, key=site_order), key=layer_of):
         wanted = list(group)
-        exit_site = f"resid_{layer}" if layer >= 0 else "embed"
+        exit_site = stream_into(layer + 1)
         spills = {site: Spill() for site in {*wanted, exit_site}}
         for index, ids in enumerate(batches):
             resume = (next_layer, states[index].to(lm.device)) if states and next_layer else None
-            for site, activation in lm.record(ids.to(lm.device), spills, resume=resume).items():
+            with rough.in_use(from_start=True) if rough else nullcontext():
+                recorded = lm.record(ids.to(lm.device), spills, resume=resume)
+            for site, activation in recorded.items():
                 spills[site].append(activation)
         states, next_layer = spills[exit_site], layer + 1
         for site in wanted:

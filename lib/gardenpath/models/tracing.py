@@ -27,6 +27,7 @@ class Tracer:
         shared: int = 0,
         stop: bool = False,
         cache: Any = None,
+        **inputs: Tensor,
     ) -> Tensor:
         """Return the final hidden states [rows, tokens - shared, width].
 
@@ -34,14 +35,16 @@ class Tracer:
         The first `shared` tokens run once per distinct row, and edits never see them.
         `stop` ends the pass after the last edit, and the result is then empty.
         An empty `cache` is filled with the edited pass's keys and values, to sample from.
+        Other `inputs`, such as a mask, go to the model as they are.
         """
         if shared:
             distinct, origin = ids[:, :shared].unique(dim=0, return_inverse=True)
             cache = self._model(distinct, use_cache=True).cache
             cache.batch_select_indices(origin)
-        inputs = {"input_ids": ids[:, shared:], "cache": cache, "use_cache": cache is not None}
         hidden = [torch.empty(0)]
-        with self._traced.trace(**inputs) as tracer:
+        with self._traced.trace(
+            input_ids=ids[:, shared:], cache=cache, use_cache=cache is not None, **inputs
+        ) as tracer:
             if resume:
                 self._resume(*resume)
             for site, edit in edits:

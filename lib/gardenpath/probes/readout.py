@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from gardenpath.circuits.attribution import ERROR, find_circuit, node_scores
+from gardenpath.circuits.clamps import Clamper
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import Batch, batches, encode, with_keys
 from gardenpath.probes.probe import Probe
@@ -17,14 +18,19 @@ from gardenpath.saes.store import Dictionaries
 
 
 def _recorded(
-    lm: LanguageModel, probes: Mapping[str, Path], items: pd.DataFrame
+    lm: LanguageModel,
+    probes: Mapping[str, Path],
+    items: pd.DataFrame,
+    clamper: Clamper | None = None,
 ) -> Iterator[tuple[str, Probe, Batch, Tensor]]:
     # Only the prefix matters here, so one plain continuation keeps each item to one row.
     plain = items.assign(continuations=[(" the",)] * len(items))
     for batch in batches(
         encode(lm.vocabulary.with_start_token(), plain), lm.batch_tokens, lm.device
     ):
-        for site, x in lm.record(batch.ids, probes).items():
+        for site, x in lm.record(
+            batch.ids, probes, clamper.edits(batch) if clamper else None
+        ).items():
             yield site, open_probe(lm, probes[site]), batch, x
 
 
@@ -35,11 +41,14 @@ def _logits(probe: Probe, batch: Batch, x: Tensor) -> Tensor:
 
 
 def action_probabilities(
-    lm: LanguageModel, probes: Mapping[str, Path], items: pd.DataFrame
+    lm: LanguageModel,
+    probes: Mapping[str, Path],
+    items: pd.DataFrame,
+    clamper: Clamper | None = None,
 ) -> pd.DataFrame:
     """Per item and `site`: `GP` (the verb heads the noun), `non-GP` (shift) and `other`."""
     tables = []
-    for site, probe, batch, x in _recorded(lm, probes, items):
+    for site, probe, batch, x in _recorded(lm, probes, items, clamper):
         p = _logits(probe, batch, x).softmax(-1).cpu().numpy()
         columns = {"GP": p[:, S2_HEADS_S1], "non-GP": p[:, SHIFT], "other": p[:, 1]}
         tables.append(pd.DataFrame({"prompt": batch.owners, "site": site, **columns}))

@@ -1,8 +1,6 @@
 """Probes for a model's layers: trained once and cached, or read from a folder."""
 
-import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -78,14 +76,3 @@ def evaluate(
     files = {site: file_hash(path) for site, path in probes.items()}
     key = {"model": lm.key, "probes": files, "sentences": [vars(each) for each in sentences]}
     return Entry("parses", key, lm.name).table(build)
-
-
-def with_random_weights(lm: LanguageModel, seed: int) -> LanguageModel:
-    """The same architecture, never trained: a control for what a probe learns by itself."""
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        network = type(lm.network)(copy.deepcopy(lm.network.config))
-    network = network.to(lm.device, lm.network.dtype)
-    return replace(
-        lm, name=f"untrained {lm.name}", revision=f"{lm.revision}-{seed}", network=network
-    )

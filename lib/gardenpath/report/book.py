@@ -10,7 +10,7 @@ from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
 
 from gardenpath.report.charts.theme import MIME
-from gardenpath.report.front_page import other_runs_table, replication_table
+from gardenpath.report.front_page import VIEWS
 from gardenpath.report.published_runs import find_runs
 
 _DRAW = """addEventListener("DOMContentLoaded", () =>
@@ -30,13 +30,13 @@ class ChartPlugin:
 
 
 class Verdicts(SphinxDirective):
-    """`{verdicts} replication` or `{verdicts} others`, on a page directly under `book/`."""
+    """`{verdicts} VIEW`, on a page directly under `book/`."""
 
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
         self.env.note_reread()  # runs can be published without this page changing
-        table = {"replication": replication_table, "others": other_runs_table}[self.arguments[0]]
+        table = VIEWS[self.arguments[0]]
         return [nodes.raw("", table(find_runs(Path(self.env.srcdir))), format="html")]
 
 

@@ -83,9 +83,11 @@ class Chapter(Inputs):
         display(html_bundle(chapter_verdicts(claims), "Verdicts"), raw=True, metadata=stamp)
 
     def _provenance(self) -> str:
+        if "model" not in self.run.parameters:
+            return ""
         used = {name: self.run[name] for name in _SOURCES if name in self.run.parameters}
         if used.get("dictionaries", "local") != "local":
-            del used["corpus"]
+            used.pop("corpus", None)
         sources = ", ".join(f"{name} `{Path(value).name}`" for name, value in used.items())
         start = "with" if self.lm.vocabulary.bos else "without"
         return (

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from gardenpath.data.contrasts import Contrast
+from gardenpath.data.contrasts import SYNTACTIC, Contrast
 from gardenpath.data.folds import Fold
+from gardenpath.runs.site_names import layer_of
 
 
 def group_sizes(
@@ -25,6 +26,17 @@ def clamped_features(folds: Sequence[Fold], clamps: Mapping[Fold, pd.DataFrame])
     table = pd.concat(clamps[f].assign(condition=f.condition, half=f.name) for f in folds)
     columns = ["site", "feature", "role", "effect", "label", "value", "group", "evidence"]
     return table[["condition", "half", *columns]]
+
+
+def label_depths(
+    folds: Sequence[Fold], circuits: Mapping[Fold, pd.DataFrame], n_layers: int
+) -> pd.DataFrame:
+    """Per layer, the circuits' `features` and how many have a `syntactic` label. `depth` runs
+    from 0 at the embedding to 1 at the last layer."""
+    nodes = pd.concat(circuits[fold] for fold in folds).query("label != 'error'")
+    nodes = nodes.assign(layer=nodes["site"].map(layer_of), yes=nodes["label"].isin(SYNTACTIC))
+    table = nodes.groupby("layer", as_index=False)["yes"].agg(features="size", syntactic="sum")
+    return table.assign(depth=(table["layer"] + 1) / n_layers)
 
 
 def intervention_means(scores: pd.DataFrame) -> pd.DataFrame:

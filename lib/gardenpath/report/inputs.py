@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -25,7 +26,7 @@ from gardenpath.models.scoring import score
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import file_hash, fingerprint
 from gardenpath.runs.model_names import short_name
-from gardenpath.runs.parameters import is_path
+from gardenpath.runs.parameters import NOTEBOOKS, is_path, resolve
 from gardenpath.runs.run import Run
 from gardenpath.runs.site_names import select_sites
 from gardenpath.saes.loading import load_dictionaries
@@ -44,6 +45,14 @@ class Inputs:
         self.remarks: list[str] = []  # shown at the top of the page
         if self.own_labels:
             read_labels(run["labels"])
+
+    def varied(self, **changes: Any) -> "Inputs":
+        """The causal chapter's inputs under other settings, with this model and these folds."""
+        shared = {k: v for k, v in self.run.parameters.items() if k in NOTEBOOKS["causal"]}
+        local = {"dictionaries": "local", "labels": "auto"}
+        other = Inputs(Run("causal", resolve("causal", shared | local | changes)))
+        other.lm, other.folds = self.lm, self.folds
+        return other
 
     @cached_property
     def lm(self) -> LanguageModel:

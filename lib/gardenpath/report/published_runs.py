@@ -1,4 +1,4 @@
-"""The executed runs under `book/runs/`, and the contents page that lists them."""
+"""Finished runs on disk, and the book's contents page that lists the published ones."""
 
 import json
 from dataclasses import dataclass
@@ -8,16 +8,35 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from gardenpath.runs.errors import InputError
 from gardenpath.runs.model_names import PYTHIA
 from gardenpath.runs.parameters import NOTEBOOKS
 
-REPLICATION, DEFAULTS, OTHERS = "The replication", "With no outside data", "Other models and runs"
+REPLICATION, BEYOND = "The replication", "Beyond the paper"
+OTHERS, RELATED = "Other models and runs", "Related mechanisms"
+_STUDIES = ("shared_syntax", "continuity", "automata")
+_REPLICATING = {"stimuli-paper", "questions-paper", "treebank-ewt", "outside-True"}
 
 
 @dataclass(frozen=True)
-class PublishedRun:
+class StoredRun:
     folder: Path
     record: dict[str, Any]
+
+    def __getitem__(self, parameter: str) -> Any:
+        return self.record["parameters"][parameter]
+
+    @property
+    def model(self) -> str:
+        return self.record["name"].split("/")[0]
+
+    @property
+    def notebook(self) -> str:
+        return self.record["notebook"]
+
+    @property
+    def variant(self) -> str:
+        return self.record["name"].split("/")[2]
 
     @property
     def page(self) -> str:
@@ -26,53 +45,61 @@ class PublishedRun:
 
     @property
     def part(self) -> str:
-        model, _, variant = self.record["name"].split("/")
-        settings = set(variant.replace("outside_data", "outside").split("_"))
-        replication = {"stimuli-paper", "questions-paper", "treebank-ewt", "outside-True"}
-        if model == PYTHIA and "outside-True" in settings and settings <= replication:
-            return REPLICATION
-        return DEFAULTS if (model, variant) == (PYTHIA, "default") else OTHERS
+        if self.notebook in _STUDIES:
+            return RELATED
+        settings = set(self.variant.replace("outside_data", "outside").split("_"))
+        replicates = "outside-True" in settings and settings - {"grid-full"} <= _REPLICATING
+        if self.notebook == "across_models":
+            return BEYOND
+        if self.model != PYTHIA or not (replicates or self.variant == "default"):
+            return OTHERS
+        return REPLICATION if replicates and self.notebook != "robustness" else BEYOND
 
     @property
     def title(self) -> str:
-        model, notebook, variant = self.record["name"].split("/")
-        if self.part != OTHERS:
-            return notebook.capitalize()
-        own = "" if model != PYTHIA else f" ({variant.split('_')[0]})"
-        return f"{model}: {notebook}{own}"
+        name = self.notebook.replace("_", " ").capitalize()
+        if self.part == REPLICATION or self.notebook in ("across_models", "automata"):
+            return name
+        if self.part == BEYOND:
+            return name if self.notebook in ("robustness", "explore") else f"{name}: new sentences"
+        own = (
+            f" ({self.variant.split('_')[0]})"
+            if self.model == PYTHIA and self.part == OTHERS
+            else ""
+        )
+        return f"{name}: {self.model}{own}"
 
-    @property
-    def claims(self) -> pd.DataFrame:
-        return pd.read_csv(self.folder / "claims.csv")
+    def table(self, name: str) -> pd.DataFrame:
+        return pd.read_csv(self.folder / f"{name}.csv")
 
 
-def find_runs(root: Path) -> list[PublishedRun]:
-    paths = root.glob("book/runs/*/*/[!.]*/run.json")
-    runs = [PublishedRun(path.parent, json.loads(path.read_text("utf-8"))) for path in paths]
+def stored_runs(folder: Path) -> list[StoredRun]:
+    """The runs under a results folder or `book/runs/`, in the book's order."""
+    paths = folder.glob("*/*/[!.]*/run.json")
+    runs = [StoredRun(path.parent, json.loads(path.read_text("utf-8"))) for path in paths]
+    order = list(NOTEBOOKS)
+    return sorted(runs, key=lambda run: (order.index(run.notebook), run.model.lower(), run.variant))
 
-    def order(run: PublishedRun) -> tuple:
-        model, notebook, variant = run.record["name"].split("/")
-        return model.lower(), list(NOTEBOOKS).index(notebook), variant
 
-    return sorted(runs, key=order)
+def book_root(folder: Path) -> Path:
+    if not (folder / "_toc.yml").exists():
+        raise InputError("There is no _toc.yml here. Run this in the checkout, or give --book.")
+    return folder
+
+
+def find_runs(root: Path) -> list[StoredRun]:
+    return stored_runs(root / "book" / "runs")
 
 
 def write_contents(root: Path) -> None:
-    """Rewrite the parts of `_toc.yml` that list runs, and keep the others after them."""
+    """Rewrite the runs in `_toc.yml`. Prose pages stay, after the runs of their part."""
     path = root / "_toc.yml"
     contents, runs = yaml.safe_load(path.read_text("utf-8")), find_runs(root)
-    captions = (REPLICATION, DEFAULTS, OTHERS)
-    parts = [
-        {
-            "caption": caption,
-            "chapters": [
-                {"file": f"book/{run.page}", "title": run.title}
-                for run in runs
-                if run.part == caption
-            ],
-        }
-        for caption in captions
-    ]
-    prose = [part for part in contents["parts"] if part["caption"] not in captions]
-    contents["parts"] = [part for part in parts if part["chapters"]] + prose
+    parts: dict[str, list] = {caption: [] for caption in (REPLICATION, BEYOND, OTHERS, RELATED)}
+    for run in runs:
+        parts[run.part].append({"file": f"book/{run.page}", "title": run.title})
+    for part in contents["parts"]:
+        prose = [page for page in part["chapters"] if not page["file"].startswith("book/runs/")]
+        parts.setdefault(part["caption"], []).extend(prose)
+    contents["parts"] = [{"caption": c, "chapters": pages} for c, pages in parts.items() if pages]
     path.write_text(yaml.safe_dump(contents, sort_keys=False), "utf-8")

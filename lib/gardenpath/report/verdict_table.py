@@ -5,9 +5,11 @@ from html import escape
 
 import pandas as pd
 
-from gardenpath.report.claims import CLAIMS, OWN
+from gardenpath.report.claim_list import CLAIMS, OWN
 from gardenpath.stats.intervals import Estimate
 from gardenpath.stats.verdicts import combine
+
+OURS = "This project's own claim."
 
 
 def markup(text: str) -> str:
@@ -47,7 +49,7 @@ def chapter_verdicts(claims: pd.DataFrame) -> str:
         parts = groups[name]
         claim = CLAIMS.get(name)
         heading = f"{name}. {claim.statement}" if claim else "Clamping reverses your contrast"
-        published = f" Published: {escape(claim.published)}." if claim else ""
+        published = f" Published: {escape(claim.published)}." if claim and claim.published else OURS
         rows = [[escape(p["part"]), measured(p), badge(p["verdict"])] for _, p in parts.iterrows()]
         notes = " ".join(dict.fromkeys(s for note in parts["note"] for s in note.split("\n")))
         blocks.append(

@@ -19,8 +19,8 @@ _MANIFEST = "entry.json"
 
 # Raise a method's version whenever its output changes for the same inputs.
 METHOD_VERSIONS = {
-    "corpus": 1,
-    "dictionary": 1,
+    "corpus": 2,
+    "dictionary": 2,
     "quality": 1,
     "labels": 1,
     "attribution": 1,
@@ -30,6 +30,9 @@ METHOD_VERSIONS = {
     "probe": 2,
     "parses": 1,
     "contexts": 1,
+    "directions": 1,
+    "network": 1,
+    "extraction": 1,
 }
 
 

@@ -64,6 +64,9 @@ PARAMETERS = {
     "probes": _source("local", path="a folder"),
     "probe_size": _choice("small", "paper"),
     "annotations": Parameter("labels.csv", "a path ending in .csv", lambda v: v.endswith(".csv")),
+    "grid": _choice("small", "full"),
+    "timing": _choice("code", "rebuttal"),
+    "language": Parameter("all", "all, a language's name or a pattern such as (ab|ba)*", bool),
     "outside_data": _FLAG,
     "scale": _choice(*SCALES),
     "seed": _number(0, 0),
@@ -91,7 +94,15 @@ NOTEBOOKS = {
     "comprehension": ("model", "questions", "chat_template", *_RUN),
     "reuse": (*_CIRCUIT, "questions", "chat_template", *_RUN),
     "explore": (*_CIRCUIT, "annotations", *_RUN),
+    "robustness": ("model", "stimuli", "sites", "treebank", "threshold", "grid", *_RUN),
+    "across_models": ("scale", "results"),
+    "shared_syntax": ("model", "stimuli", *_RUN),
+    "continuity": ("model", "stimuli", "timing", *_RUN[1:]),
+    "automata": ("language", "scale", "seed", "results"),
 }
+
+# What stands for the model in the results' path, where a notebook takes none.
+_NO_MODEL = {"across_models": "all-models", "automata": "small-networks"}
 
 
 def resolve(notebook: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,7 +132,7 @@ def _unknown(name: str, notebook: str) -> str:
 
 
 def _model_defaults(values: Mapping[str, Any]) -> dict[str, str]:
-    usual = "published" if short_name(values["model"]) == GEMMA else "local"
+    usual = "published" if short_name(values.get("model", PYTHIA)) == GEMMA else "local"
     chosen = usual if values.get("dictionaries") == "default" else values.get("dictionaries")
     return {"dictionaries": usual, "labels": "paper" if chosen == "published" else "auto"}
 
@@ -157,6 +168,11 @@ def is_path(name: str, value: Any) -> bool:
     return keywords is not None and value not in keywords
 
 
+def run_name(notebook: str, values: Mapping[str, Any]) -> Path:
+    model = _NO_MODEL.get(notebook) or short_name(values["model"])
+    return Path(model, notebook, variant(values))
+
+
 def variant(values: Mapping[str, Any]) -> str:
     """A readable folder name, distinct for distinct runs."""
     parts = []
@@ -166,6 +182,8 @@ def variant(values: Mapping[str, Any]) -> str:
             path = Path(value).expanduser().resolve()
             identity = file_hash(path) if path.is_file() else fingerprint(str(path))
             text = f"{path.stem[:20]}-{identity[:6]}"
+        elif name == "language" and not text.isalnum():  # patterns differ in their punctuation
+            text = f"{text[:20]}-{fingerprint(text)[:6]}"
         text = re.sub(r"[^\w.+-]", "-", text.replace(",", "+").replace("/", "-x"))
         parts.append(f"{name}-{text}")
     name = "_".join(parts) or "default"

@@ -15,9 +15,10 @@ import pandas as pd
 import psutil
 
 from gardenpath.runs.cache import METHOD_VERSIONS
-from gardenpath.runs.files import replacing_folder, write_csv
-from gardenpath.runs.model_names import PYTHIA, short_name
-from gardenpath.runs.parameters import NOTEBOOKS, changed, resolve, variant
+from gardenpath.runs.files import file_hash, replacing_folder, write_csv
+from gardenpath.runs.model_names import PYTHIA
+from gardenpath.runs.parameters import NOTEBOOKS, changed, resolve, run_name
+from gardenpath.runs.paths import shipped
 from gardenpath.runs.progress import notice
 from gardenpath.runs.scales import SCALES, Scale
 
@@ -35,8 +36,7 @@ class Run:
 
     def __post_init__(self) -> None:
         # Fixed now, because the variant hashes input files that may be edited during the run.
-        model = short_name(self.parameters["model"])
-        self.name = Path(model, self.notebook, variant(self.parameters))
+        self.name = run_name(self.notebook, self.parameters)
         self.folder = Path(self.parameters["results"]).expanduser() / self.name
 
     def __getitem__(self, name: str) -> Any:
@@ -48,8 +48,8 @@ class Run:
 
     @property
     def command(self) -> str:
-        model = {} if self["model"] == PYTHIA else {"model": self["model"]}
-        given = model | changed(self.parameters)
+        model = self.parameters.get("model", PYTHIA)
+        given = ({} if model == PYTHIA else {"model": model}) | changed(self.parameters)
         options = "".join(f" -p {k} {shlex.quote(str(v))}" for k, v in given.items())
         return f"papermill notebooks/{self.notebook}.ipynb out.ipynb{options}"
 
@@ -63,6 +63,7 @@ class Run:
             "parameters": {k: v for k, v in self.parameters.items() if k != "results"},
             "model_revision": self.model_revision,
             "inputs": self.inputs,
+            "own_data": own_data(self.notebook),
             "libraries": {name: version(name) for name in _LIBRARIES},
             "methods": METHOD_VERSIONS,
             "started": round(self.started, 3),
@@ -86,6 +87,13 @@ def start_run(notebook: str, namespace: Mapping[str, Any]) -> Run:
     if previous_cell.startswith("# Parameters\n"):
         names += re.findall(r"^(\S+) = ", previous_cell, re.MULTILINE)
     return Run(notebook, resolve(notebook, {name: namespace.get(name) for name in names}))
+
+
+def own_data(notebook: str) -> dict[str, str]:
+    """Hashes of the project's stimuli and word lists, and of the pins on all outside data."""
+    folder = shipped("data_csv")
+    paths = sorted([*folder.glob("*.csv"), *folder.glob(f"{notebook}/*.csv")])
+    return {path.relative_to(folder).as_posix(): file_hash(path)[:16] for path in paths}
 
 
 def peak_memory() -> int:

@@ -21,6 +21,11 @@ def layer_of(site: str) -> int:
     return -1 if site == "embed" else int(site.split("_")[1])
 
 
+def stream_into(layer: int) -> str:
+    """The site that holds what enters a block."""
+    return f"resid_{layer - 1}" if layer > 0 else "embed"
+
+
 def kind_of(site: str) -> str:
     return site.split("_")[0]
 

@@ -1,7 +1,7 @@
 """The text that dictionaries train on and are judged on, as rows of token ids."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from gardenpath.data.lexicon import lexicon
 from gardenpath.data.text import read_text
 from gardenpath.data.treebank import load_treebank
 from gardenpath.models.language_model import LanguageModel
+from gardenpath.models.rough import RoughModel
 from gardenpath.models.sampling import sample
 from gardenpath.runs.cache import METHOD_VERSIONS, Entry
 from gardenpath.runs.errors import InputError
@@ -30,11 +31,16 @@ def sampled_rows(lm: LanguageModel, tokens: int, stream: str) -> Tensor:
     starts = 1 + len(lm.vocabulary.bos)
     openers = torch.tensor([lm.vocabulary.encode(word).ids[:starts] for word in words])
 
+    @cache
+    def rough() -> RoughModel:
+        generator = torch.Generator().manual_seed(0)
+        return RoughModel(lm, sample(lm, openers.to(lm.device), ROW_TOKENS, generator))
+
     def build(key: dict[str, Any], folder: Path) -> None:
         seed = int(fingerprint([stream, key["piece"]]), 16)
         generator = torch.Generator().manual_seed(seed)
         ids = openers[torch.randint(len(openers), (key["rows"],), generator=generator)]
-        ids = sample(lm, ids.to(lm.device), ROW_TOKENS, generator)
+        ids = sample(lm, ids.to(lm.device), ROW_TOKENS, generator, rough=rough())
         save_file({"ids": ids.int().cpu()}, folder / "ids.safetensors")
 
     pieces, total = [], -(-tokens // ROW_TOKENS)
@@ -59,6 +65,10 @@ def packed_rows(lm: LanguageModel, lines: list[str], tokens: int) -> Tensor:
     return torch.cat([bos.expand(len(rows), -1), rows], dim=1)
 
 
+def in_batches(lm: LanguageModel, rows: Tensor) -> tuple[Tensor, ...]:
+    return rows.split(max(lm.batch_tokens // ROW_TOKENS, 1))
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Its key is known without sampling, so a warm run never touches the text."""
@@ -73,16 +83,19 @@ class Corpus:
         return sampled_rows(lm, self.tokens, f"training {self.key['seed']}")
 
 
-def plan_corpus(lm: LanguageModel, source: str, tokens: int, seed: int) -> Corpus:
+def plan_corpus(lm: LanguageModel, source: str | list[str], tokens: int, seed: int) -> Corpus:
+    """`source` is a value of the `corpus` parameter, or lines of text."""
     if source == "sampled":
         key = {"method": METHOD_VERSIONS["corpus"], "openers": lexicon()["opener"]}
         return Corpus(key | {"tokens": tokens, "seed": seed}, tokens)
-    if source == "ewt":
+    if isinstance(source, list):
+        lines = source
+    elif source == "ewt":
         lines = [sentence.text for sentence in load_treebank("ewt").train]
     else:
         lines = [line for line in read_text(Path(source).expanduser()).splitlines() if line.strip()]
     rows = packed_rows(lm, lines, tokens)
-    if rows.numel() < _MIN_TOKENS:
+    if rows.numel() < _MIN_TOKENS and isinstance(source, str):
         raise InputError(
             f"corpus={source} has about {rows.numel()} tokens. Give at least {_MIN_TOKENS:,}, and "
             f"ideally {tokens:,}."

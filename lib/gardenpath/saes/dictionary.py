@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from gardenpath.models.products import linear
+
 
 def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """The k largest values of each row [n, features] and their indices, unsorted.
@@ -52,7 +54,7 @@ class Dictionary:
 
     def encode(self, x: Tensor) -> Tensor:
         """Activations [..., features] of x [..., width]."""
-        scores = torch.nn.functional.linear(x, self.w_enc, self.b_enc)
+        scores = linear(x, self.w_enc, self.b_enc)
         if self.threshold is not None:
             return scores.relu() * (scores > self.threshold)
         if not self.k:
@@ -68,7 +70,7 @@ class Dictionary:
     def active(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The row, feature and activation wherever a feature fires on x [rows, width]."""
         if self.k and not self.grouped:
-            values, where = top_k(torch.addmm(self.b_enc, x, self.w_enc.T), self.k)
+            values, where = top_k(linear(x, self.w_enc, self.b_enc), self.k)
             row, slot = (values > 0).nonzero().T
             return row, where[row, slot], values[row, slot]
         features = self.encode(x)
@@ -76,7 +78,7 @@ class Dictionary:
         return row, feature, features[row, feature]
 
     def decode(self, features: Tensor) -> Tensor:
-        return features @ self.w_dec + self.b_dec
+        return linear(features, self.w_dec.T, self.b_dec)
 
     def narrowed(self, features: Tensor) -> tuple["Dictionary", Tensor]:
         """The smallest dictionary that still computes `features`, and their indices in it."""

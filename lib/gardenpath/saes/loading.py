@@ -7,7 +7,7 @@ from gardenpath.runs.errors import InputError
 from gardenpath.runs.scales import SCALES
 from gardenpath.runs.site_names import select_sites
 from gardenpath.saes.folders import native_file, scan_folder
-from gardenpath.saes.local import local_dictionaries
+from gardenpath.saes.local import LocalSet
 from gardenpath.saes.published import published_dictionaries
 from gardenpath.saes.store import Dictionaries
 
@@ -16,7 +16,7 @@ def load_dictionaries(
     lm: LanguageModel,
     source: str = "local",
     sites: str = "all",
-    corpus: str = "sampled",
+    corpus: str | list[str] = "sampled",
     features: int = 0,
     scale: str = "standard",
     seed: int = 0,
@@ -24,7 +24,7 @@ def load_dictionaries(
     """The arguments mean what the notebook parameters of the same names do."""
     wanted = select_sites(sites, lm.n_layers)
     if source == "local":
-        paths = local_dictionaries(lm, wanted, corpus, SCALES[scale], seed, features)
+        paths = LocalSet(lm, wanted, corpus, SCALES[scale], seed, features).files()
         files = {site: native_file(path) for site, path in paths.items()}
     elif source == "published":
         files = published_dictionaries(lm, wanted)

@@ -11,7 +11,7 @@ from gardenpath.models.streaming import stream
 from gardenpath.models.tracing import Edit
 from gardenpath.runs.cache import Entry
 from gardenpath.runs.progress import progress
-from gardenpath.saes.corpus import ROW_TOKENS
+from gardenpath.saes.corpus import ROW_TOKENS, in_batches
 from gardenpath.saes.store import Dictionaries
 
 POOR_VARIANCE, POOR_LOSS = 0.5, 0.5  # below these shares, a dictionary is not to be trusted
@@ -25,7 +25,7 @@ def reconstruction(lm: LanguageModel, saes: Dictionaries, rows: Tensor) -> pd.Da
 
     def build() -> pd.DataFrame:
         table = []
-        pieces = rows.split(lm.batch_tokens // ROW_TOKENS)
+        pieces = in_batches(lm, rows)
         for site, spill in progress(stream(lm, pieces, saes.sites), "Checking", len(saes.sites)):
             sae = saes[site]
             inputs = torch.cat([piece[:, 1:].flatten(0, 1) for piece in iter(spill)]).to(lm.device)

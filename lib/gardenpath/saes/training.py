@@ -1,4 +1,4 @@
-"""Training a TopK dictionary with one dense product a step.
+"""Training a TopK dictionary with one dense product a step, in eight bits where that is faster.
 
 Only k features a row are active, so the decoder and every gradient are sparse sums.
 """
@@ -10,26 +10,34 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
+from gardenpath.models.products import linear, rough_linear
 from gardenpath.models.streaming import Spill
 from gardenpath.saes.dictionary import Dictionary, top_k
 
 _SHUFFLE_ROWS = 16_384  # rows in memory at once, whatever the size of the corpus
-_REVIVE_EVERY = 50  # steps
+_REVIVE_EVERY = 24  # steps
+_BETAS = (0.8, 0.97)  # a run has a few hundred steps, too few for Adam's usual long memory
 
 
 @dataclass(frozen=True)
 class Recipe:
     features: int
     k: int = 32
-    passes: int = 2
+    passes: float = 1.75
     batch: int = 512
-    rate: float = 0.003
+    rate: float = 0.004
     seed: int = 0
 
 
-def sparse_gradients(x: Tensor, sae: Dictionary) -> tuple[dict[str, Tensor], Tensor, Tensor]:
-    """Gradients of the mean squared error over x [n, width], the errors, and firing counts."""
-    values, indices = top_k(torch.addmm(sae.b_enc, x, sae.w_enc.T), sae.k)  # [n, k]
+def sparse_gradients(
+    x: Tensor, sae: Dictionary, scores: Tensor | None = None
+) -> tuple[dict[str, Tensor], Tensor, Tensor]:
+    """Gradients of the mean squared error over x [n, width], the errors, and firing counts.
+
+    `scores` [n, features] may stand in for the encoder's exact ones.
+    """
+    scores = linear(x, sae.w_enc, sae.b_enc) if scores is None else scores
+    values, indices = top_k(scores, sae.k)  # [n, k]
     values = values.relu().requires_grad_()
     decoded = embedding_bag(indices, sae.w_dec, per_sample_weights=values, mode="sum")
     error = decoded.detach() + sae.b_dec - x
@@ -67,9 +75,9 @@ def train(activations: Spill, recipe: Recipe, device: torch.device) -> Dictionar
     scale = (first - mean).square().mean().sqrt()
 
     total = sum(int((piece.norm(dim=-1) <= limit).sum()) for piece in iter(activations))
-    steps = max(recipe.passes * total // recipe.batch, 1)
+    steps = max(int(recipe.passes * total / recipe.batch), 1)
     sae = _initial((first - mean) / scale, recipe, generator).to(device)
-    optimiser = torch.optim.Adam(sae.tensors.values(), recipe.rate, fused=True)
+    optimiser = torch.optim.Adam(sae.tensors.values(), recipe.rate, _BETAS, fused=True)
     fired = torch.zeros(recipe.features, device=device)
 
     def batches() -> Iterator[Tensor]:
@@ -79,10 +87,10 @@ def train(activations: Spill, recipe: Recipe, device: torch.device) -> Dictionar
                 yield from rows.tensor_split(max(len(rows) // recipe.batch, 1))
 
     for step, x in zip(range(1, steps + 1), batches(), strict=False):
-        gradients, error, counts = sparse_gradients(x, sae)
+        gradients, error, counts = sparse_gradients(x, sae, rough_linear(sae.w_enc)(x, sae.b_enc))
         for name, weight in sae.tensors.items():
             weight.grad = gradients[name]
-        warm_up, decay = 20 * step / steps, (steps - step + 1) / (0.3 * steps)
+        warm_up, decay = 20 * step / steps, (steps - step + 1) / (0.5 * steps)
         optimiser.param_groups[0]["lr"] = recipe.rate * min(1, warm_up, decay)
         optimiser.step()
         sae.w_dec.div_(sae.w_dec.norm(dim=1, keepdim=True))

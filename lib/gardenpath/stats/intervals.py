@@ -26,7 +26,7 @@ class Estimate(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _resamples(clusters: int) -> np.ndarray:
+def resamples(clusters: int) -> np.ndarray:
     """How often each resample draws each cluster: [resamples, clusters]."""
     return np.random.default_rng(0).multinomial(clusters, [1 / clusters] * clusters, RESAMPLES)
 
@@ -37,7 +37,7 @@ def bootstrap(table: pd.DataFrame, columns: Sequence[str], statistic: Callable) 
         return Estimate.exact(np.nan)
     grouped = table.groupby("cluster")[list(columns)]
     sums, sizes = grouped.sum(skipna=False).to_numpy(float), grouped.size().to_numpy()
-    weights = _resamples(len(sums))
+    weights = resamples(len(sums))
     with np.errstate(divide="ignore", invalid="ignore"):
         value = float(statistic(*(sums.sum(0) / sizes.sum())))
         if len(sums) < 2:
@@ -51,12 +51,41 @@ def mean(table: pd.DataFrame, column: str) -> Estimate:
     return bootstrap(table, [column], lambda average: average)
 
 
+def median(table: pd.DataFrame, column: str) -> Estimate:
+    """For a table with one row a cluster."""
+    values = np.sort(table[column].to_numpy(float))
+    middles = (resamples(len(values)).cumsum(1) >= len(values) / 2).argmax(1)
+    return Estimate(
+        float(np.median(values)), *map(float, np.quantile(values[middles], [0.025, 0.975]))
+    )
+
+
 def gap(table: pd.DataFrame, first: str, second: str) -> Estimate:
     return bootstrap(table, [first, second], np.subtract)
 
 
 def ratio(table: pd.DataFrame, numerator: str, denominator: str) -> Estimate:
     return bootstrap(table, [numerator, denominator], np.divide)
+
+
+def correlation(table: pd.DataFrame, x: str, y: str, given: str | None = None) -> Estimate:
+    """Pearson's r, or the partial correlation once a third column is `given`."""
+    values = table[[x, y, given or y]].to_numpy(float)
+    products = (values[:, :, None] * values[:, None]).reshape(len(values), 9)
+    moments = pd.DataFrame(np.hstack([values, products])).rename(columns=str)
+
+    def statistic(*means: np.ndarray) -> np.ndarray:
+        def covariance(i: int, j: int) -> np.ndarray:
+            return means[3 + 3 * i + j] - means[i] * means[j]
+
+        def r(i: int, j: int) -> np.ndarray:
+            return covariance(i, j) / np.sqrt(covariance(i, i) * covariance(j, j))
+
+        if given is None:
+            return r(0, 1)
+        return (r(0, 1) - r(0, 2) * r(1, 2)) / np.sqrt((1 - r(0, 2) ** 2) * (1 - r(1, 2) ** 2))
+
+    return bootstrap(moments.assign(cluster=table["cluster"].to_numpy()), list(moments), statistic)
 
 
 def summarize(table: pd.DataFrame, column: str, by: list[str]) -> pd.DataFrame:

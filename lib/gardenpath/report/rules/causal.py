@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from gardenpath.data.contrasts import title
-from gardenpath.report.claims import OWN, Part, at_least, bounded, untestable
+from gardenpath.report.claim_list import OWN
+from gardenpath.report.claims import Part, at_least, bounded, missing, untestable
 from gardenpath.stats.intervals import bootstrap, gap, mean, ratio, side_by_side
 
 _CLAIMS = {"NPZ": "C8", "NPS": "C9"}
@@ -60,8 +61,9 @@ def generalization_claims(scores: pd.DataFrame, towards_gp: Mapping[str, bool]) 
         name = f"{title(str(condition))}, {source}"
         parts += reversal("C11", name, rows, towards_gp[str(condition)])
     if "SAP" not in set(scores["set"]):
-        missing = Part("C11", "SAP prefixes", "")
-        parts += untestable([missing], "The SAP prefixes need `-p outside_data True`.")
+        parts.append(
+            missing("C11", "SAP prefixes", "The SAP prefixes need `-p outside_data True`.")
+        )
     return parts
 
 

@@ -1,0 +1,1 @@
+"""Three related studies, on the same models, intervals, claims and charts."""

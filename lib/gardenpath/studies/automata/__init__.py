@@ -1,0 +1,1 @@
+"""Can a regular language's automaton be recovered from a network trained on its strings?"""

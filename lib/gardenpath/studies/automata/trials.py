@@ -1,0 +1,203 @@
+"""One network on one language: its automata by every method, and their scores."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+from automata.fa.dfa import DFA
+from joblib import Parallel, delayed
+
+from gardenpath.runs.cache import METHOD_VERSIONS, Entry
+from gardenpath.runs.progress import progress
+from gardenpath.studies.automata import baselines, selection
+from gardenpath.studies.automata.extraction import Stage, clusterings, merges
+from gardenpath.studies.automata.languages import Language
+from gardenpath.studies.automata.machines import counterexample, precision_and_recall
+from gardenpath.studies.automata.networks import Network, load_network
+from gardenpath.studies.automata.sizes import Sizes
+from gardenpath.studies.automata.strings import Strings, real_dates, strings_of
+from gardenpath.studies.automata.trees import Tree, sample_tree, tree_of
+
+BLIND, GUIDED = "blind", "guided"
+BASELINES = (
+    "k-means alone",
+    "Louvain",
+    "ALERGIA on samples",
+    "ALERGIA on training strings",
+    "L*",
+    "prefix merging",
+)
+_DENOISING = {
+    "no denoising": baselines.RAW,
+    "T = 0.5": {"temperature": 0.5},
+    "τ = 0.005": {"floor": 0.005},
+    "τ = 0.05": {"floor": 0.05},
+}
+
+
+@dataclass
+class Trial:
+    language: Language
+    model: str
+    seed: int
+    sizes: Sizes
+    compared: bool = False  # with the baselines and ablations
+
+    @cached_property
+    def strings(self) -> Strings:
+        return strings_of(self.language, self.sizes.strings, self.seed)
+
+    @cached_property
+    def network(self) -> Network:
+        return load_network(
+            self.model, self.language, self.strings.train, self.sizes.steps, self.seed
+        )
+
+    def _sampled(self, roots: dict[str, int], stream: int) -> Tree:
+        return sample_tree(self.network, self.language.symbols, roots, 3 * self.seed + stream)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return self._sampled({"": self.sizes.samples}, 0)
+
+    @cached_property
+    def fresh(self) -> Tree:
+        return self._sampled({"": self.sizes.samples // 5}, 1)
+
+    @cached_property
+    def _clusterings(self) -> list[np.ndarray]:
+        return clusterings(self.tree, self.sizes.clusters, self.seed)
+
+    def stages(self, **settings: float) -> list[Stage]:
+        starts = (Stage.counted(self.tree, labels, **settings) for labels in self._clusterings)
+        return [stage for start in starts for stage in merges(start)]
+
+    @cached_property
+    def usual_stages(self) -> list[Stage]:
+        return self.stages()
+
+    @cached_property
+    def chosen(self) -> Stage:
+        return selection.blind(self.usual_stages, self.fresh)
+
+    @cached_property
+    def automaton(self) -> DFA | None:
+        return self.chosen.dfa(self.language.symbols)
+
+    def _rivals(self) -> dict[str, DFA | None]:
+        alphabet, unmerged = (
+            self.language.symbols,
+            [s for s in self.usual_stages if s.size == s.first_size],
+        )
+        raw = [Stage.counted(self.tree, labels, **baselines.RAW) for labels in self._clusterings]
+        rivals = [
+            selection.blind(raw, self.fresh).dfa(alphabet),
+            baselines.louvain(self.tree, unmerged[-1], alphabet, self.seed),
+            baselines.alergia(self.tree.strings.elements(), alphabet),
+            baselines.alergia(self.strings.train[: self.sizes.samples], alphabet),
+            baselines.l_star(
+                self.network, alphabet, list(self.fresh.strings), self.seed, self.sizes.samples // 2
+            ),
+            baselines.prefix_merging(self.tree, alphabet),
+        ]
+        pools = {"no merging": unmerged} | {
+            name: self.stages(**own) for name, own in _DENOISING.items()
+        }
+        for size in self.sizes.clusters:  # a network may have fewer distinct vectors than that
+            first = min(size, unmerged[-1].size)
+            pools[f"K = {size}"] = [s for s in self.usual_stages if s.first_size == first]
+        ablated = {
+            name: selection.blind(pool, self.fresh).dfa(alphabet) for name, pool in pools.items()
+        }
+        return dict(zip(BASELINES, rivals, strict=True)) | ablated
+
+    def _valid_share(self, tree: Tree) -> float:
+        """Strings that never end are invalid, and the empty string does not count."""
+        valid = sum(
+            n for text, n in tree.strings.items() if text and self.language.dfa.accepts_input(text)
+        )
+        return valid / max(tree.visits[tree.parents < 0].sum() - tree.strings[""], 1)
+
+    def _exactness(self, dfa: DFA | None) -> dict:
+        if dfa is None:
+            return {"exact": False, "counterexample": "(too large)", "states": np.inf}
+        wrong, (precision, recall) = (
+            counterexample(dfa, self.language.dfa),
+            precision_and_recall(dfa, self.language.dfa),
+        )
+        if self.language.name == "mdY":  # real dates are a sliver of what the pattern allows
+            dates = real_dates()[::97]
+            recall = sum(map(dfa.accepts_input, dates)) / len(dates)
+        shown = "" if wrong is None else f"“{wrong}”"
+        return {
+            "exact": wrong is None,
+            "counterexample": shown,
+            "states": len(dfa.states),
+            "precision": precision,
+            "recall": recall,
+        }
+
+    def _score(self) -> pd.DataFrame:
+        language, generator = self.language, random.Random(self.seed)
+        halves = [
+            text[: len(text) // 2]
+            for text in generator.choices(self.strings.ood, k=self.sizes.samples // 10)
+        ]
+        test = tree_of(self.network, language.symbols, self.strings.test[: self.sizes.samples // 5])
+        network = {
+            "network_valid": self._valid_share(self.tree),
+            "network_ood": self._valid_share(self._sampled(Counter(halves), 2)),
+            "network_nats": test.nats_per_string(test.probabilities),
+        }
+        rows = [
+            {
+                "method": name,
+                **network,
+                "clusters": stage.size,
+                "valid": selection.valid_rate(stage, language),
+                "ood": selection.completion_rate(stage, language, halves),
+                "nats": selection.cross_entropies([stage], test)[0],
+                **self._exactness(stage.dfa(language.symbols)),
+            }
+            for name, stage in (
+                (BLIND, self.chosen),
+                (GUIDED, selection.guided(self.usual_stages, language)),
+            )
+        ]
+        rivals = self._rivals() if self.compared else {}
+        return pd.DataFrame(
+            rows + [{"method": name, **self._exactness(dfa)} for name, dfa in rivals.items()]
+        )
+
+    def scores(self) -> pd.DataFrame:
+        """One row a method. Cached."""
+        key = {
+            "language": self.language.key,
+            "trial": [self.model, self.seed, self.compared],
+            "sizes": self.sizes[:4],
+        }
+        entry = Entry(
+            "extraction",
+            key | {"network": METHOD_VERSIONS["network"]},
+            f"{self.model} on {self.language.name}",
+        )
+        names = {
+            "language": self.language.name,
+            "group": self.language.group,
+            "model": self.model,
+            "seed": self.seed,
+        }
+        table = entry.table(self._score)
+        return pd.concat([pd.DataFrame(names, table.index), table], axis=1)
+
+
+def score_all(trials: list[Trial]) -> pd.DataFrame:
+    """These networks are too small to share among threads, so each core takes whole trials."""
+    parallel = Parallel(min(torch.get_num_threads(), len(trials)), return_as="generator")
+    copies = (replace(trial) for trial in trials)  # so that their trees are not kept
+    tables = parallel(delayed(Trial.scores)(trial) for trial in copies)
+    return pd.concat(progress(tables, "Training and extracting", len(trials)), ignore_index=True)

@@ -1,0 +1,1 @@
+"""Do models respond meaningfully to fractions of tokens, and to points between them?"""

@@ -1,0 +1,168 @@
+"""CT1 to CT13."""
+
+import pandas as pd
+
+from gardenpath.data.contrasts import title
+from gardenpath.report.claims import Part, bounded, missing, share_of, untestable
+from gardenpath.stats.intervals import Estimate, gap, mean, median, ratio
+from gardenpath.studies.continuity.counting import BOTH, CONTROL
+from gardenpath.studies.continuity.mixing import DETOUR, DIRECT, OVERSHOOT
+
+MIN_ACCURACY, GRADUAL = 0.6, 4
+
+
+def _wide(table: pd.DataFrame, across: str, column: str) -> pd.DataFrame:
+    return table.pivot_table(column, "cluster", across).reset_index()
+
+
+def _if_able(parts: list[Part], task: str, accuracy: float) -> list[Part]:
+    """A model that cannot do the undistorted task tells us nothing about the distorted one."""
+    if accuracy >= MIN_ACCURACY:
+        return parts
+    why = f"Undistorted accuracy on {task} is {accuracy:.0%}, under {MIN_ACCURACY:.0%}."
+    return untestable(parts, why)
+
+
+def unit_claim(error: float) -> list[Part]:
+    return [
+        bounded("CT1", "largest gap in log-probability < 0.001", Estimate.exact(error), high=0.001)
+    ]
+
+
+def counting_claims(measured: pd.DataFrame) -> list[Part]:
+    """The paper's question decides if the model can answer it, and otherwise the few-shot prompt."""
+    accuracy = measured[measured["channel"] == BOTH].groupby("task")["correct"].mean()
+    able = accuracy["words"] >= MIN_ACCURACY or accuracy["words, few-shot"] < MIN_ACCURACY
+    parts = []
+    for claim, task in (("CT2", "words" if able else "words, few-shot"), ("CT3", "events")):
+        gain, slope = (
+            _wide(measured[measured["task"] == task], "channel", c) for c in ("gain", "slope")
+        )
+        own = [
+            bounded(
+                claim, f"{task}: AUC gain minus the control's > 0", gap(gain, BOTH, CONTROL), low=0
+            ),
+            bounded(
+                claim, f"{task}: slope minus the control's > 0", gap(slope, BOTH, CONTROL), low=0
+            ),
+        ]
+        if claim == "CT2":
+            share = [
+                bounded(
+                    "CT5",
+                    f"{task}: positions-only slope over the full one > 0.7",
+                    ratio(slope, "positions", BOTH),
+                    low=0.7,
+                )
+            ]
+            own += [
+                bounded(
+                    "CT4", f"{task}: slope from 0.7 to 1.3", mean(slope, BOTH), low=0.7, high=1.3
+                )
+            ]
+            own += (
+                share
+                if mean(slope, BOTH).low > 0
+                else untestable(share, "The full slope is not reliably positive.")
+            )
+        parts += _if_able(own, task, accuracy[task])
+    return parts
+
+
+def sum_claims(switched: pd.DataFrame) -> list[Part]:
+    text = "switch rate minus the control's > 0"
+    if switched.empty:
+        return [missing("CT11", text, "This tokenizer does not split numbers into digits.")]
+    right = switched.loc[switched["channel"] == BOTH].set_index("cluster")["correct"]
+    wide = _wide(switched[switched["cluster"].map(right) == 1], "channel", "switches")
+    return _if_able([bounded("CT11", text, gap(wide, BOTH, CONTROL), low=0)], "sums", right.mean())
+
+
+def position_claims(moved: pd.DataFrame, learned_positions: bool) -> list[Part]:
+    stable = moved[moved["change"] == "shift"].groupby("cluster")["same_top"].all()
+    parts = [share_of("CT6", "prompts whose top token never changes", stable, 0.9)]
+    if not learned_positions:
+        parts = untestable(parts, "Rotary positions ignore shifts by design. Use `-p model gpt2`.")
+    wide = _wide(
+        moved.assign(case=moved["change"] + moved["amount"].map(" {:g}".format)), "case", "kl"
+    )
+    return [
+        *parts,
+        bounded(
+            "CT7",
+            "KL at scale 0.5 minus KL at shift 10 > 0",
+            gap(wide, "scale 0.5", "shift 10"),
+            low=0,
+        ),
+    ]
+
+
+def property_claims(shapes: pd.DataFrame) -> list[Part]:
+    if shapes.empty:
+        return [missing("CT8", "overshoot", "No two nouns have the same number of tokens.")]
+    wide = _wide(shapes, "path", "overshoots")
+    parts = [
+        bounded("CT8", "share of curves that overshoot < 0.2", mean(wide, DIRECT), high=0.2),
+        bounded(
+            "CT8", "that share, detours minus direct paths > 0", gap(wide, DETOUR, DIRECT), low=0
+        ),
+    ]
+    return _if_able(parts, "properties", shapes["correct"].mean())
+
+
+def logic_claims(shapes: pd.DataFrame) -> list[Part]:
+    rows = shapes[shapes["first_true"] != shapes["second_true"]]
+    if rows.empty:
+        return [missing("CT9", "overshoot", "No two operators have the same number of tokens.")]
+    parts = [
+        bounded(
+            "CT9",
+            f"mean overshoot where they disagree < {OVERSHOOT}",
+            mean(rows, "overshoot"),
+            high=OVERSHOOT,
+        ),
+        bounded("CT9", f"mean steepness there < {GRADUAL}", mean(rows, "steepness"), high=GRADUAL),
+    ]
+    return _if_able(parts, "logic", shapes["correct"].mean())
+
+
+def quarter_claim(split: pd.DataFrame) -> list[Part]:
+    return [bounded("CT10", "median KL > 0.01 nats", median(split, "kl"), low=0.01)]
+
+
+def garden_path_claims(slides: pd.DataFrame, stretched: pd.DataFrame) -> list[Part]:
+    gradual = [
+        bounded(
+            "CT12",
+            f"{title(str(name))}: mean steepness of m < {GRADUAL}",
+            mean(rows, "steepness"),
+            high=GRADUAL,
+        )
+        for name, rows in slides.groupby("condition", sort=False)
+    ]
+    digging = []
+    for name, rows in stretched.groupby("condition", sort=False):
+        m = rows.pivot_table("m", ["item", "cluster"], ["span", "duration"])
+        lean = (m["control", 1.0] > 0) * 2 - 1
+        moved = pd.DataFrame(
+            {span: (m[span, 2.0] - m[span, 1.0]) * lean for span in ("noun phrase", "control")}
+        ).reset_index()
+        beyond = gap(moved, "noun phrase", "control")
+        digging += [
+            bounded(
+                "CT13",
+                f"{title(str(name))}: doubling it strengthens the item's own reading",
+                mean(moved, "noun phrase"),
+                low=0,
+            ),
+            bounded(
+                "CT13",
+                f"{title(str(name))}: by more than doubling the word before the verb",
+                beyond,
+                low=0,
+            ),
+        ]
+    why = "No item has verbs of equal length and single-token continuations."
+    return (gradual or [missing("CT12", "steepness", why)]) + (
+        digging or [missing("CT13", "change in m", why)]
+    )

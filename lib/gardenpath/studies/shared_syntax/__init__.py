@@ -1,0 +1,1 @@
+"""Do different constructions rely on the same attention heads?"""

@@ -1,0 +1,83 @@
+"""Heat maps of heads, regions and similarities, and the widget that compares two constructions."""
+
+import altair as alt
+import ipywidgets as widgets
+import pandas as pd
+from IPython.display import display
+
+from gardenpath.report.charts.theme import mime_bundle
+from gardenpath.studies.shared_syntax.pairs import REGIONS
+
+
+def _color(column: str, title: str, limit: float) -> alt.Color:
+    # Purple and green, since orange and blue belong to the two readings.
+    scale = alt.Scale(scheme="purplegreen", domain=[-limit, limit], clamp=True)
+    return alt.Color(f"{column}:Q", title=title, scale=scale)
+
+
+def _head_map(table: pd.DataFrame) -> alt.Chart:
+    color = _color("odds", "ODDS", float(table["odds"].abs().max()))
+    chart = alt.Chart(width=250, height=220).mark_rect()
+    return chart.encode(
+        alt.X("head:O", axis=alt.Axis(labelAngle=0)),
+        alt.Y("layer:O", sort="descending"),
+        color,
+        tooltip=["construction:N", "layer:O", "head:O", "odds:Q"],
+    )
+
+
+def head_maps(table: pd.DataFrame, first: str, second: str, menus: bool = True) -> alt.HConcatChart:
+    """Two constructions side by side, with menus to choose them that work without a kernel."""
+    charts = []
+    for side, name in (("left", first), ("right", second)):
+        menu = alt.binding_select(
+            options=list(table["construction"].unique()), name=f"{side.capitalize()} "
+        )
+        choice = alt.param(side, name, bind=menu if menus else alt.Undefined)
+        chart = (
+            _head_map(table).add_params(choice).transform_filter(alt.datum.construction == choice)
+        )
+        charts.append(chart.properties(title=alt.Title(alt.expr(side))))  # type: ignore[arg-type]
+    return alt.hconcat(*charts, data=table.round(3))
+
+
+def region_maps(table: pd.DataFrame) -> alt.FacetChart:
+    means = (
+        table.groupby(["family", "kind", "layer", "region"], as_index=False)[["odds"]]
+        .mean()
+        .round(3)
+    )
+    chart = alt.Chart(means, width=145, height=130).mark_rect()
+    chart = chart.encode(
+        alt.X("region:O", sort=list(REGIONS), axis=alt.Axis(labelAngle=0)),
+        alt.Y("layer:O", sort="descending", axis=alt.Axis(labelOverlap=True)),
+        _color("odds", "ODDS", float(means["odds"].abs().quantile(0.97))),
+        tooltip=list(means),
+    )
+    return chart.facet(
+        row=alt.Row("family:N", title=None, sort=list(table["family"].unique())),
+        column=alt.Column("kind:N", title=None),
+    )
+
+
+def similarity_map(table: pd.DataFrame) -> alt.Chart:
+    order = list(table["first"].unique())
+    chart = alt.Chart(table.round(2), width=420, height=380).mark_rect()
+    across, down = (
+        alt.X("second:N", sort=order, title=None),
+        alt.Y("first:N", sort=order, title=None),
+    )
+    return chart.encode(across, down, _color("r", "correlation", 1), tooltip=list(table))
+
+
+def compare_heads(table: pd.DataFrame) -> widgets.VBox:
+    names = list(table["construction"].unique())
+    menus = [widgets.Dropdown(options=names, value=name) for name in (names[0], names[-1])]
+    odds, result = table.pivot_table("odds", ["layer", "head"], "construction"), widgets.Label()
+
+    def update(first: str, second: str) -> None:
+        result.value = f"r = {odds[first].corr(odds[second]):.2f}"
+        display(mime_bundle(head_maps(table, first, second, menus=False), picture=False), raw=True)
+
+    output = widgets.interactive_output(update, {"first": menus[0], "second": menus[1]})
+    return widgets.VBox([widgets.HBox([*menus, result]), output])

@@ -1,0 +1,87 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Is it the same in other models?
+#
+# This page loads no model. It gathers one finished `causal` run for each model, from the results
+# folder and from the book, so your own runs join it as soon as they end. The claim is this
+# project's own.
+#
+# - **R12.** In every model, the interval of held-out Δp for NP/Z is above zero before clamping and
+#   below zero after.
+
+# %% tags=["parameters", "remove-cell"]
+scale = "standard"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("across_models", globals())
+
+from pathlib import Path
+
+import pandas as pd
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.comparisons import models_chart
+from gardenpath.report.findings import listed
+from gardenpath.report.model_runs import causal_runs, gather
+from gardenpath.report.page import say, show_chart, show_table
+from gardenpath.report.rules.robustness import crossings, model_claims
+from gardenpath.runs.files import file_hash
+
+chapter = Chapter(run)
+
+# %%
+runs = causal_runs(Path(run["results"]).expanduser(), smoke=run["scale"] == "smoke")
+columns = ["condition", "item", "cluster", "split", "intervention", "delta_p"]
+scores = gather(runs, "items", columns).query("split == 'held_out' and intervention != 'random'")
+depths = gather(runs, "depths", ["layer", "depth", "features", "syntactic"])
+
+# %% tags=["hide-input"]
+for each in runs.values():
+    run.inputs[f"run {each.record['name']}"] = file_hash(each.folder / "items.csv")
+summary = ["No model has a held-out `causal` run yet."]
+if len(scores):
+    show_chart(
+        models_chart(scores, depths),
+        "Above: each model's own preference (none) and its held-out Δp once clamped, with 95% intervals. "
+        "Below: the share of each layer's circuit features that have a syntactic label.",
+    )
+    settings = ("stimuli", "sites", "dictionaries", "labels", "treebank")
+    used = [
+        {"model": m}
+        | {name: Path(r[name]).name if name != "sites" else r[name] for name in settings}
+        for m, r in runs.items()
+    ]
+    show_table(
+        pd.DataFrame(used), "The runs compared. With fewer sites there are fewer features to clamp."
+    )
+    known = scores[scores["condition"].isin(["NPZ", "NPS"])]
+    table = crossings(known, {"NPZ": False, "NPS": True}, "model")
+    where = [
+        f"{name} in {listed(rows.query('reverses')['model'])}"
+        for name, rows in table.groupby("structure", sort=False)
+    ]
+    summary = [
+        f"Of {scores['model'].nunique()} models, clamping reverses {'; and '.join(where) or 'nothing'}."
+    ]
+    say("A reversal needs a reliable preference before clamping as well as the opposite one after.")
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+chapter.finish(summary, model_claims(scores), items=scores, depths=depths)
+
+# %% [markdown]
+# ## Try it
+#
+# - Run `causal` with `-p model distilgpt2`, and then this page again.
+# - Does a model with a stronger preference need more features to reverse it? See each run's `features.csv`.

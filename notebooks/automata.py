@@ -1,0 +1,265 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Can a network's grammar be recovered whole?
+#
+# For English we can only sample what a model tracks as it reads. For a **regular language** the
+# answer is a finite **automaton**, which can be recovered whole and checked exactly. This chapter
+# repeats LaMFA, from the anonymous paper *Recovering Knowledge by Hardening Language Models*, and
+# adds harder tests. Published values are from that paper's text; its code was not available, so
+# training and thresholds are our own.
+
+# %% tags=["parameters", "remove-cell"]
+language = "all"
+scale = "standard"
+seed = 0
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("automata", globals())
+
+import pandas as pd
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.comparisons import intervals
+from gardenpath.report.findings import in_words
+from gardenpath.report.page import say, show_chart, show_html, show_table
+from gardenpath.stats.intervals import summarize
+from gardenpath.studies.automata import languages, rules
+from gardenpath.studies.automata.drawing import draw, hidden_states, side_by_side
+from gardenpath.studies.automata.machines import regular_expression
+from gardenpath.studies.automata.networks import HAND_BUILT, LSTM, NANO, PUBLISHED, UNTRAINED, WIDE
+from gardenpath.studies.automata.readings import clusters_at_the_noun
+from gardenpath.studies.automata.sizes import SIZES
+from gardenpath.studies.automata.trials import BASELINES, BLIND, GUIDED, Trial, score_all
+
+everything = run["language"] == "all"
+main = languages.published() if everything else [languages.language_named(run["language"])]
+chapter = Chapter(run)
+sizes, seed = SIZES[run["scale"]], run["seed"]
+
+# %% [markdown]
+# ## Train, and extract
+#
+# | Language | Its strings | What a reader must remember |
+# |---|---|---|
+# | alter | 0, 010, 01010, … | Local: the last symbol |
+# | mdY | Dates such as 03/16/2023 | Local: the position |
+# | end0 | Binary strings that end in 0 | Local: the last symbol |
+# | parity0 | An even number of 0s | Global: a running count |
+# | div3 | Binary multiples of 3 | Global: a running remainder |
+#
+# Small LSTMs and GPTs learn to predict each language's strings; the longest fifth are held back as
+# **out of distribution** (OOD). We then sample from each network, and:
+#
+# 1. **Cluster** the vectors that enter its output layer, and count the moves between clusters.
+# 2. **Merge** the two clusters that behave most alike, and **denoise**: sharpen the moves and drop
+#    rare symbols. Repeat down to one cluster.
+# 3. **Choose** a stage. The paper's choice is **guided** by the true language. Ours is **blind**:
+#    the best BIC on fresh samples from the network.
+# 4. **Determinise** and minimise it.
+#
+# Training strings stop at a short length, and a network may learn that limit too. Blind selection
+# then keeps it, since it describes the network and not the language.
+#
+# We add Tomita's languages, random automata, a wider LSTM, and two controls: an untrained network,
+# and one built by hand to hold the true state.
+
+# %%
+added = languages.tomita()[: sizes.tomita] + languages.random_languages(sizes.random, seed)
+garden = [
+    Trial(languages.garden_path(), model, seed, sizes) for model in (WIDE, NANO) if everything
+]
+trials = [
+    Trial(language, model, seed + repeat, sizes, compared=repeat == 0 and model in PUBLISHED)
+    for language in main
+    for model in (*PUBLISHED, WIDE, UNTRAINED, HAND_BUILT)
+    for repeat in range(sizes.repeats if everything and model in PUBLISHED else 1)
+]
+if everything:
+    trials += [
+        Trial(language, model, seed, sizes, True) for language in added for model in (WIDE, NANO)
+    ]
+scores = score_all(trials + garden)
+
+# %% tags=["hide-input"]
+blind = scores[scores["method"] == BLIND]
+cells = blind[blind["language"].isin([language.name for language in main])].groupby(
+    ["language", "model"], sort=False
+)
+
+
+def arrow(before: str, after: str) -> pd.Series:
+    return (
+        cells[before].mean().map("{:.1%}".format) + " → " + cells[after].mean().map("{:.1%}".format)
+    )
+
+
+show_table(
+    pd.DataFrame(
+        {
+            "valid": arrow("network_valid", "valid"),
+            "valid, OOD": arrow("network_ood", "ood"),
+            "recall": cells["recall"].mean(),
+            "states": cells["states"].agg(
+                lambda own: ", ".join(f"{n:.0f}".replace("inf", "many") for n in own)
+            ),
+            "exact": cells["exact"].agg(lambda own: f"{own.sum()} of {len(own)}"),
+        }
+    ).reset_index(),
+    "Network → blindly chosen automaton, as means over repeats. The valid rate is the share of "
+    "generated strings that belong to the language; on OOD strings, it is for completing their "
+    "first half. Recall is the share of the language accepted, or for mdY of real dates.",
+    2,
+)
+
+# %% [markdown]
+# ## Is it the same automaton?
+#
+# A valid rate measures precision alone: an automaton that knows one string scores 100%. So we also
+# test equivalence exactly, and print a shortest string on which the two disagree. In the drawings,
+# the short arrow marks the start, and a double ring accepts.
+
+# %%
+models = (NANO,) if everything else (LSTM, NANO, WIDE)
+drawn = [Trial(language, model, seed, sizes) for language in main for model in models]
+
+# %% tags=["hide-input"]
+first = blind[blind["seed"] == seed].set_index(["language", "model"])
+for trial in drawn:
+    name, found = trial.language.name, trial.automaton
+    row = first.loc[name, trial.model]
+    outcome = "exact" if row["exact"] else f"wrong on {row['counterexample']}"
+    show_html(
+        side_by_side(
+            draw(trial.language.dfa, f"{name}: true"), draw(found, f"From {trial.model}: {outcome}")
+        )
+    )
+    if found is not None:
+        say(f"As a regular expression: `{regular_expression(found)}`")
+shown = drawn[2:] if everything else drawn
+show_chart(
+    hidden_states(shown),
+    "The commonest prefixes' hidden vectors, coloured by true state. Extraction can work only "
+    "where the colours come apart.",
+)
+
+# %% [markdown]
+# ## Does the method matter?
+#
+# The baselines are k-means alone, Louvain communities of its clusters, ALERGIA (which merges states
+# from strings alone), L\* (which queries the network) and merging prefixes with near-equal vectors.
+# The ablations drop or change one step: K is the first number of clusters, T the sharpening (usually
+# 0.1) and τ the rarest symbol kept (usually 0.02). Real dates do not determine mdY's pattern, so it
+# is left out here.
+
+# %%
+table = rules.decidable(scores).assign(cluster=lambda t: t["language"])
+compared = table.merge(table.loc[table["method"] == BASELINES[0], ["language", "model", "seed"]])
+rates = summarize(compared.astype({"exact": float}), "exact", ["method"])
+
+# %% tags=["hide-input"]
+if len(rates):
+    show_chart(
+        intervals(
+            rates.assign(panel="Exact recovery"),
+            "method",
+            "share of networks recovered exactly",
+            panel="panel",
+        ),
+        f"On {len(compared) // len(rates)} networks, with 95% intervals over "
+        f"{compared['language'].nunique()} languages.",
+    )
+if everything:
+    others = blind[blind["group"] == languages.ADDED]
+    outcome = others["counterexample"].mask(others["exact"], "exact")
+    show_table(
+        others.assign(outcome=outcome)
+        .pivot_table("outcome", "language", "model", aggfunc="first", sort=False)
+        .reset_index(),
+        "The added languages: exact, or a shortest counterexample. “” is the empty string.",
+    )
+
+# %% [markdown]
+# ## A garden path in miniature
+#
+# Take *While (w) the ranger (n) hunted (e) the old (a) deer (n)*. A comma, noun and verb (cnv) may
+# follow, or the verb (v) alone. After a transitive verb (t) only the first may, and after an
+# intransitive one (i) only the second: `wn(ea*n(cnv|v)|ta*ncnv|ia*nv)`.
+#
+# A minimal automaton must hold both readings in one state, so we look at the clusters before
+# minimising, which need not. **AU11**, our own claim, holds if the ambiguous prefixes share one cluster of their
+# own, and each prefix's cluster allows just the readings that its verb does.
+
+# %%
+readings = pd.concat(
+    [clusters_at_the_noun(trial) for trial in garden] or [pd.DataFrame(columns=["model"])]
+)
+
+# %% tags=["hide-input"]
+for trial in garden[-1:]:
+    show_html(
+        side_by_side(
+            draw(trial.language.dfa, "The garden-path language: true"),
+            draw(trial.automaton, f"From {trial.model}"),
+        )
+    )
+    states = readings.groupby(["model", "verb", "state", "p_gp", "p_non_gp"], sort=False)[
+        "prefix"
+    ].agg(", ".join)
+    show_table(
+        states.reset_index(),
+        "The cluster after each prefix, and its probabilities for the two readings.",
+        2,
+    )
+if not everything:
+    say("This runs with `-p language all`.")
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+claims = (
+    rules.published_claims(scores)
+    + rules.general_claims(scores)
+    + rules.garden_path_claims(readings)
+)
+exact = table.groupby("method")["exact"].agg(["sum", "size"]).reindex([BLIND, GUIDED], fill_value=0)
+summary = [
+    f"Of {exact['size'][BLIND]} trained networks, blind extraction recovers the exact language "
+    f"from {exact['sum'][BLIND]}, and the paper's guided choice from {exact['sum'][GUIDED]}."
+]
+if len(perfect := table[table["valid"] >= rules.PERFECT]):
+    summary.append(
+        f"Of {len(perfect)} automata with a valid rate of 100%, {perfect['exact'].sum()} are exact."
+    )
+if everything:
+    summary.append(
+        in_words(
+            claims,
+            "AU11",
+            "One recovered state holds both readings of a garden path",
+            "Not every network holds both readings of a garden path in one state",
+            "",
+        )
+        + "."
+    )
+chapter.finish(summary, claims, automata=scores, readings=readings)
+
+# %% [markdown]
+# ## Try it
+#
+# - Run this with `-p language '(ab|ba)*'`, or a pattern of your own. Which network gives it up most easily?
+# - In the live widget, slide the clusters down to one. At which merge does the language break?
+
+# %% tags=["live"]
+from gardenpath.studies.automata.widget import stepper
+
+stepper(drawn + garden)

@@ -1,0 +1,342 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Can a token last half as long?
+#
+# A model reads whole tokens, one time step each, yet nothing in its arithmetic demands that. Marro
+# et al. (2025) gave tokens **durations**, and found that large models count four half-length
+# *apples* as about two. They also fed models points between two words. This chapter repeats their
+# experiments with the weights unchanged, and adds the controls that they lacked.
+#
+# **A small model cannot refute a result on a large one**, and one that fails a task undistorted gets
+# no verdict on it. The published areas are second-hand: they were integrated from the curves in the
+# authors' code release, and not read from the paper. Prompts and thresholds are our own.
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+stimuli = "builtin"
+timing = "code"
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("continuity", globals())
+
+import numpy as np
+import pandas as pd
+from gardenpath.data.stimuli import load_stimuli
+from gardenpath.models.architectures import architecture_of
+from gardenpath.models.loading import with_random_weights
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.comparisons import intervals
+from gardenpath.report.charts.estimates import DELTA_P, lines
+from gardenpath.report.findings import in_words
+from gardenpath.report.page import say, show_chart, show_table
+from gardenpath.stats.intervals import mean, summarize
+from gardenpath.studies.continuity import counting, garden_paths, mixing, prompts, rules
+from gardenpath.studies.continuity.sizes import SIZES
+from gardenpath.studies.continuity.timing import (
+    fluency,
+    quarters,
+    resampled,
+    shift_and_scale,
+    unit_error,
+)
+
+chapter = Chapter(run)
+items, lm = chapter.items, chapter.lm
+sizes, seed, timing = SIZES[run["scale"]], run["seed"], run["timing"]
+durations = np.linspace(0.1, 1, sizes.durations).round(4)
+sentences = list(load_stimuli()["sentence_control"].sample(sizes.prompts, random_state=seed))
+
+# %% [markdown]
+# ## Counting words and events
+#
+# A token of duration *d* counts *d* times in attention (the **mask**), and moves the **position** on
+# by *d*. We shrink the words to be counted, and read the probabilities of the ten digits:
+#
+# > Question: How many times does "*apple apple apple apple*" mention a fruit? Give one digit.
+#
+# A few-shot version shows six solved lines such as *pear pear pear: 3*. Others count distinct words,
+# or the steps of a tutorial. The **control** shrinks as many tokens of an irrelevant note instead.
+
+# %%
+tasks = prompts.counting_items(sizes.items, seed)
+channels = {
+    "words": ("both", "positions", "mask", "control"),
+    "words, few-shot": ("both", "positions", "mask", "control"),
+    "distinct words": ("both",),
+    "events": ("both", "control"),
+}
+curves = pd.concat(
+    counting.shrink(lm, tasks[tasks["task"] == task], durations, timing, own)
+    for task, own in channels.items()
+)
+measured = counting.sensitivity(curves)
+
+# %% tags=["hide-input"]
+show_chart(
+    lines(
+        summarize(curves, "count", ["task", "channel", "duration"]),
+        "duration",
+        "channel",
+        "expected count",
+        "task",
+    ),
+    "The expected digit as the span shrinks, with 95% intervals. True counts average 4, so a "
+    "model that counted duration would fall to 0.4 at the left.",
+)
+show_table(
+    measured.drop(columns="cluster").groupby(["task", "channel"], sort=False).mean().reset_index(),
+    "Correct is undistorted accuracy. AUC is the mean peak probability of the digits 1 to n, and "
+    "its counterfactual uses whole tokens alone; gain is the difference. IoU compares the digits "
+    "that peak with 1 to n. The slope is 1 if duration is counted, and 0 if ignored.",
+)
+
+# %% [markdown]
+# ## Sums
+#
+# If a tokenizer splits numbers into digits, a shrunk operand might be read as just one of its
+# digits. Among sums that the model gets right, we count how often its first digit switches that way.
+
+# %%
+sums, switched = prompts.sum_items(sizes.items, seed), pd.DataFrame(columns=["channel"])
+if counting.splits_digits(lm):
+    switched = counting.switches(
+        counting.shrink(lm, sums, durations, timing, ("both", "control")), sums
+    )
+
+# %% tags=["hide-input"]
+if len(switched):
+    right = (
+        switched.query("correct == 1")
+        .groupby("channel")["switches"]
+        .agg(sums="size", switch_rate="mean")
+    )
+    show_table(right.reset_index(), f"The correctly answered sums, of {len(sums)}.", 2)
+else:
+    say("This tokenizer keeps two-digit numbers whole, so the sums are not run.")
+
+# %% [markdown]
+# ## Shifting and scaling
+#
+# Now the whole prompt starts later (a **shift**), or runs faster or slower (a **scale**). Rotary
+# positions depend only on distances, so for them a shift changes nothing by design.
+
+# %%
+short = prompts.short_prompts(sizes.prompts)
+moved, example = shift_and_scale(lm, short)
+error = unit_error(lm, short[:5])
+
+# %% tags=["hide-input"]
+for change, rows in example.groupby("change", sort=False):
+    show_chart(
+        lines(rows.rename(columns={"amount": change}), change, "token", "probability", "change"),
+        f"The likeliest tokens after “{short[0]}”, against its {change}.",
+    )
+ends = (
+    moved.query("amount in (0.5, 10)")
+    .groupby(["change", "amount"], as_index=False)[["kl", "same_top"]]
+    .mean()
+)
+show_table(
+    ends,
+    f"Over {len(short)} prompts: KL from the ordinary prediction in nats, and how often the top token stays.",
+)
+
+# %% [markdown]
+# ## Between two words
+#
+# We slide a noun's embedding to another's, in a question that is true of the first, the second,
+# both or neither, and read the share of *Yes* against *No*. A curve **overshoots** if it leaves the
+# range between its ends by 0.05; its **steepness** is 1 if it is straight. Any smooth network
+# interpolates, so we compare with a **detour** through a random token, and with random weights.
+# Logical operators get the same test, on the share of *1* against *0*.
+
+# %%
+questions, gates = prompts.property_items(sizes.prompts, seed), prompts.logic_items()
+mixed = mixing.interpolate(lm, questions, ["Yes", "No"], sizes.mixtures, detour_seed=seed)
+unlearned = mixing.interpolate(
+    with_random_weights(lm, seed),
+    questions.head(len(questions) // 4),
+    ["Yes", "No"],
+    sizes.mixtures,
+)
+logic = mixing.interpolate(lm, gates, ["1", "0"], sizes.mixtures)
+
+# %% tags=["hide-input"]
+properties, operators = mixing.graded(mixed, questions), mixing.graded(logic, gates)
+if len(mixed):
+    show_chart(
+        lines(
+            summarize(mixed, "p", ["path", "case", "mix"]), "mix", "case", "share of Yes", "path"
+        ),
+        "From the first noun to the second, by which of them the question is true of. "
+        f"{mixed['cluster'].nunique()} of {sizes.prompts} pairs have equal token counts and are "
+        "used.",
+    )
+disagree = operators["first_true"] != operators["second_true"]
+shapes = pd.concat(
+    [
+        properties.assign(curves="nouns, " + properties["path"].astype("str")),
+        mixing.graded(unlearned, questions).assign(curves="nouns, random weights (control)"),
+        operators.assign(
+            curves=np.where(disagree, "operators that disagree", "operators that agree")
+        ),
+    ]
+)
+columns = {name: (name, "mean") for name in ("correct", "steepness", "overshoot", "overshoots")}
+show_table(
+    shapes.groupby("curves", sort=False).agg(number=("path", "size"), **columns).reset_index(),
+    "Means over curves. Correct is the accuracy at the two unmixed ends, and overshoots a share.",
+)
+
+# %% [markdown]
+# ## The reviewers' tests
+#
+# Are four quarter-length copies of a word the same as the word? Does it matter how a sentence is
+# resampled between its tokens? And is text still fluent after a prompt at half length?
+
+# %%
+split = quarters(lm, prompts.things()[: sizes.prompts], timing)
+signals = resampled(lm, sentences)
+fluent = fluency(lm, sentences[: sizes.generations], sizes.new_tokens, timing)
+
+# %% tags=["hide-input"]
+show_chart(
+    intervals(
+        summarize(
+            signals.query("points > 1").assign(
+                points=lambda t: t["points"].astype("str") + " points a token"
+            ),
+            "kl",
+            ["points", "curve"],
+        ),
+        "curve",
+        "KL (nats)",
+        panel="points",
+    ),
+    "How far a resampled sentence's prediction is from the ordinary one, with 95% intervals. At "
+    "one point a token, every curve is the sentence itself.",
+)
+whole, half = (mean(rows, "surprisal") for _, rows in fluent.groupby("duration", sort=False))
+say(
+    f"Four quarters differ from one token by a median of {split['kl'].median():.3f} nats.",
+    f"Greedy text scores {whole:.2f} nats a token after ordinary prompts, and {half:.2f} after halved ones.",
+)
+
+# %% [markdown]
+# ## Garden paths
+#
+# Two claims of our own join this to the book's subject.
+#
+# - **CT12.** As the verb slides from GP-only to non-GP-only, the reading changes gradually: the mean
+#   steepness of m = log p(GP) − log p(non-GP) is below 4. A step would give the number of points.
+# - **CT13.** People *dig in*: the longer an ambiguous phrase lasts, the harder its reading is to
+#   undo. Doubling the noun phrase's duration strengthens the reading that each item already has,
+#   and by more than doubling the word before the verb does.
+
+# %%
+slid = garden_paths.slide_verb(lm, items, sizes.mixtures)
+stretched = garden_paths.stretch(lm, items, timing)
+
+# %% tags=["hide-input"]
+slides = mixing.shapes(slid, ["condition", "item", "cluster"], "m")
+if len(slid):
+    show_chart(
+        lines(
+            summarize(slid.assign(verb="mixed verb"), "delta_p", ["condition", "verb", "mix"]),
+            "mix",
+            "verb",
+            DELTA_P,
+        ),
+        f"From the GP-only verb (0) to the non-GP-only one (1), on the {len(slides)} of "
+        f"{len(items)} items where the two have equal token counts.",
+    )
+if len(stretched):
+    show_chart(
+        lines(
+            summarize(stretched, "delta_p", ["condition", "span", "duration"]),
+            "duration",
+            "span",
+            DELTA_P,
+            x_type="log",
+        ),
+        "Stretching the ambiguous noun phrase, or the word before the verb as a control, with 95% intervals.",
+    )
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+learned = bool(architecture_of(lm.network.config.model_type).positions)
+claims = rules.unit_claim(error) + rules.counting_claims(measured) + rules.sum_claims(switched)
+claims += (
+    rules.position_claims(moved, learned)
+    + rules.property_claims(properties)
+    + rules.logic_claims(operators)
+)
+claims += rules.quarter_claim(split) + rules.garden_path_claims(slides, stretched)
+best = (
+    measured.query("channel == 'both' and task.str.startswith('words')")
+    .groupby("task")[["correct", "slope"]]
+    .mean()
+    .nlargest(1, "correct")
+)
+((task, accuracy, slope),) = best.itertuples()
+summary = [
+    f"On its best counting prompt (`{task}`) the model is right {accuracy:.0%} of the time, and "
+    f"its count follows duration with a slope of {slope:.2f}, where 1 would be exact.",
+    in_words(
+        claims,
+        "CT12",
+        "Between two verbs, the garden-path reading changes gradually",
+        "Between two verbs, the garden-path reading changes abruptly",
+        "Whether the garden-path reading changes gradually is unclear",
+    )
+    + ".",
+    in_words(
+        claims,
+        "CT13",
+        "The model digs in as the noun phrase lasts longer",
+        "The model fails the test of digging in as the noun phrase lasts longer",
+        "The model does not reliably dig in as the noun phrase lasts longer",
+    )
+    + ".",
+]
+chapter.finish(
+    summary,
+    claims,
+    counts=measured,
+    digits=curves,
+    sums=switched,
+    positions=moved,
+    mixtures=shapes,
+    quarters=split,
+    signals=signals,
+    fluency=fluent,
+    verbs=slid,
+    stretches=stretched,
+)
+
+# %% [markdown]
+# ## Try it
+#
+# - Run this with `-p timing rebuttal`, where a token's duration moves the *next* token on. Does the slope change?
+# - With the live sliders, find a mixture at which the top next word is neither end's.
+
+# %% tags=["live"]
+from gardenpath.studies.continuity.widget import sliders
+
+sliders(lm, timing)

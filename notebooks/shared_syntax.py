@@ -1,0 +1,354 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Do different constructions share attention heads?
+#
+# In *I know who the nurse followed*, the **filler** *who* promises a **gap** where the object would be.
+# In *No pilots have ever*, the word *no* licenses the **negative polarity item** (NPI) *ever*. Kumon
+# and Yanaka (2026) report that filler-gap constructions share a few heads, and that NPIs do not.
+# This chapter repeats their tests, and those of CausalGym (Arora, Jurafsky and Potts 2024).
+#
+# Those studies used models of a billion parameters and more, and **a small model cannot refute a
+# result on a large one**. Published figures marked *second-hand* come from summaries that we could
+# not check against the papers, as does the list of constructions. The thresholds are our own.
+
+# %% tags=["parameters", "remove-cell"]
+model = "pythia-70m-deduped"
+stimuli = "builtin"
+outside_data = False
+scale = "standard"
+seed = 0
+device = "auto"
+dtype = "auto"
+results = "results"
+
+# %% tags=["hide-input"]
+from gardenpath.runs.run import start_run
+
+run = start_run("shared_syntax", globals())
+
+import pandas as pd
+from gardenpath.report.chapter import Chapter
+from gardenpath.report.charts.comparisons import intervals
+from gardenpath.report.findings import in_words, listed
+from gardenpath.report.page import say, show_chart, show_table
+from gardenpath.runs.progress import progress
+from gardenpath.runs.site_names import select_sites
+from gardenpath.stats.intervals import Estimate, ratio, summarize
+from gardenpath.studies.shared_syntax import head_maps, rules, views
+from gardenpath.studies.shared_syntax.judgements import (
+    STRENGTHS,
+    TESTED,
+    blimp,
+    judge,
+    own_judgements,
+)
+from gardenpath.studies.shared_syntax.pairs import (
+    FILLER_GAP,
+    NPI,
+    garden_path_pairs,
+    minimal_pairs,
+    relabelled,
+    text_of,
+)
+from gardenpath.studies.shared_syntax.patching import Patcher, prefers_cue, scorable
+from gardenpath.studies.shared_syntax.sizes import SIZES
+from gardenpath.studies.shared_syntax.subspaces import evaluate, fit_directions
+
+chapter = Chapter(run)
+sizes, seed = SIZES[run["scale"]], run["seed"]
+benchmark = blimp(sizes.judgements) if run["outside_data"] else None
+items, lm = chapter.items, chapter.lm
+n_heads = lm.network.config.num_attention_heads
+
+# %% [markdown]
+# ## Does the model know these constructions?
+#
+# Each model-written pair has a **base** and a **source** prefix that differ in one cue, and so call
+# for different next words. We keep a construction if the cue moves the model the right way in at
+# least 75% of its training pairs. The test pairs are new sentences: **in distribution** (ID) with
+# the same words, and **out of distribution** (OOD) with none of the same content words.
+
+# %%
+pairs = scorable(lm, minimal_pairs(sizes.train, sizes.test, seed))
+training = dict(list(pairs.query("split == 'train'").groupby("construction", sort=False)))
+accuracy = {
+    name: prefers_cue(lm, own).mean() for name, own in progress(training.items(), "Checking")
+}
+
+# %% tags=["hide-input"]
+first = pairs.drop_duplicates("construction")
+behaviour = first[["construction", "family"]].assign(
+    base=first["base"].map(text_of) + " [" + first["base_label"].str.strip() + "]",
+    source=first["source"].map(text_of) + " [" + first["source_label"].str.strip() + "]",
+    accuracy=first["construction"].map(accuracy),
+)
+behaviour["kept"] = behaviour["accuracy"] >= head_maps.MIN_ACCURACY
+show_table(behaviour, "One pair of each construction, with the word that should follow.", 2)
+members = {name: behaviour[behaviour["family"] == name] for name in (FILLER_GAP, NPI)}
+kept = {name: list(rows.query("kept")["construction"]) for name, rows in members.items()}
+# A family that the model fails is still measured, but gets no verdict.
+families = {
+    name: own if len(own) > 1 else list(members[name]["construction"]) for name, own in kept.items()
+}
+studied = [
+    *families[FILLER_GAP],
+    *families[NPI],
+    *behaviour.query("family == 'control'")["construction"],
+]
+say(f"Constructions that fail the check: {listed(behaviour.query('not kept')['construction'])}.")
+
+# %% [markdown]
+# ## Where does the cue travel?
+#
+# **Patching** runs one prefix with one activation taken from the other. **ODDS** is how far, in log
+# probability, that moves the prediction towards the other prefix's, over both directions. For NPIs
+# it follows *ever* alone, since *often* is grammatical either way. We patch each layer at the end of
+# each region, and then each head at the last word.
+
+# %%
+regions, maps = [], {}
+for name in progress(studied, "Patching"):
+    own = training[name]
+    sweep = Patcher(lm, own.head(sizes.sweeps), ["attn", "mlp"]).region_map()
+    regions.append(sweep.assign(construction=name, family=own["family"].iloc[0]))
+    maps[name] = Patcher(lm, own.head(sizes.heads), ["heads"]).head_map()
+
+reworded = scorable(
+    lm, relabelled(pd.concat(training[name].head(sizes.sweeps) for name in studied))
+)
+other_labels = {
+    name: Patcher(lm, own, ["heads"]).head_map()
+    for name, own in progress(
+        reworded.groupby("construction", sort=False), "Patching with other labels"
+    )
+}
+
+# %% tags=["hide-input"]
+regions, heads, similar = (
+    pd.concat(regions),
+    head_maps.as_table(maps, n_heads),
+    head_maps.similarities(maps),
+)
+show_chart(
+    views.region_maps(regions),
+    f"Mean ODDS by layer and region, on {sizes.sweeps} pairs a construction.",
+)
+show_chart(
+    views.head_maps(heads, families[FILLER_GAP][0], families[NPI][0]),
+    f"Each head's ODDS at the last word, on up to {sizes.heads} pairs. Pick two constructions to compare.",
+)
+show_chart(
+    views.similarity_map(similar),
+    "Correlations between head maps. The diagonal compares two halves of one construction's pairs.",
+)
+groups = {
+    "filler-gap": (families[FILLER_GAP], None),
+    "NPI": (families[NPI], None),
+    "between the families": (families[FILLER_GAP], families[NPI]),
+}
+sharing = pd.DataFrame(
+    (labels, name, *head_maps.estimate(head_maps.mean_correlation(own, *group)))
+    for labels, own in (("him, ever", maps), ("them, any", other_labels))
+    for name, group in groups.items()
+    if set(group[0]) | set(group[1] or ()) <= set(own)
+).set_axis(["labels", "constructions", *Estimate._fields], axis=1)
+show_chart(
+    intervals(
+        sharing.assign(panel="Shared heads"), "constructions", "mean correlation", "labels", "panel"
+    ),
+    "Shared next words could mimic shared syntax, so the maps are remade with other words. "
+    "Intervals are 95% bootstraps over pairs.",
+)
+
+# %% [markdown]
+# ## Are three heads enough?
+#
+# We choose three heads on a family's *other* constructions, and patch them together on test pairs.
+# **Recovery** is their ODDS over that of patching the whole last residual stream. We also try the
+# other family's three heads.
+
+# %%
+top = {family: head_maps.top_heads(maps, names, n_heads) for family, names in families.items()}
+tests, patched = pairs.query("split != 'train'"), []
+for family, rival in ((FILLER_GAP, NPI), (NPI, FILLER_GAP)):
+    for name in families[family]:
+        elsewhere = head_maps.top_heads(maps, [n for n in families[family] if n != name], n_heads)
+        patcher = Patcher(lm, tests[tests["construction"] == name], ["heads"])
+        own, other = patcher.head_sets([elsewhere, top[rival]]).T
+        patched.append(patcher.pairs.assign(own=own, other=other, whole=patcher.whole_stream()))
+
+# %% tags=["hide-input"]
+patched = pd.concat(patched)[
+    ["construction", "family", "split", "cluster", "own", "other", "whole"]
+]
+recovery = pd.DataFrame(
+    (name, split, f"{source} family's heads", *ratio(rows, source, "whole"))
+    for (name, split), rows in patched.groupby(["construction", "split"], sort=False)
+    for source in ("own", "other")
+).set_axis(["construction", "split", "heads", *Estimate._fields], axis=1)
+show_chart(
+    intervals(recovery, "construction", "recovery", "heads", "split"),
+    "Recovery by three heads, with 95% intervals.",
+)
+named = {family: listed(f"{layer}.{head}" for layer, head in own) for family, own in top.items()}
+say(
+    f"The top heads, as layer.head, are {named[FILLER_GAP]} for filler-gap and {named[NPI]} for NPIs."
+)
+
+# %% [markdown]
+# ## Is one direction enough?
+#
+# **Distributed alignment search** (DAS) trains a direction whose swap flips the prediction. Its
+# rivals are a logistic probe's direction, the difference of means, a random direction and the full
+# vector. Each acts on the last word's residual stream, at four layers in turn. **Selectivity**
+# subtracts the odds that a method gets for the arbitrary labels *dog* and *give*.
+
+# %%
+sites, swaps = select_sites("resid/5", lm.n_layers)[:-1], []
+fitted = [(name, names) for names in families.values() for name in names[: sizes.das_constructions]]
+for name, names in progress(fitted, "Fitting directions"):
+    others = pd.concat(training[other] for other in names if other != name)
+    directions = fit_directions(lm, training[name], others, sites, sizes.das_steps, seed)
+    swaps.append(evaluate(lm, tests[tests["construction"] == name], sites, directions))
+
+# %% tags=["hide-input"]
+swaps = pd.concat(swaps)
+for measure in ("odds", "selectivity"):
+    summary = summarize(swaps.dropna(subset=measure), measure, ["family", "method", "split"])
+    show_chart(
+        intervals(summary, "method", measure, "split", "family"),
+        f"Mean {measure} over {listed(sites)}, with 95% intervals, for: {listed(name for name, _ in fitted)}.",
+    )
+
+# %% [markdown]
+# ## Does turning the heads up help?
+#
+# We multiply the three filler-gap heads by a factor at every word, and ask how often a grammatical
+# sentence is likelier than its ungrammatical twin. Random triples from the same layers show what any
+# amplification does. The pairs are BLiMP's (Warstadt et al. 2020) with `outside_data`, and
+# otherwise our own OOD ones.
+
+# %%
+sentences = own_judgements(pairs, sizes.judgements) if benchmark is None else benchmark
+triples = head_maps.random_triples(top[FILLER_GAP], n_heads, sizes.random_triples, seed)
+random = {f"random {n}": triple for n, triple in enumerate(triples)}
+judged = pd.concat(
+    [
+        judge(lm, sentences, {f"× {factor}": (top[FILLER_GAP], factor) for factor in STRENGTHS}),
+        judge(
+            lm,
+            sentences.query("family == @FILLER_GAP"),
+            {n: (own, TESTED) for n, own in random.items()},
+        ),
+    ]
+)
+
+# %% tags=["hide-input"]
+shown = judged.assign(
+    plan=judged["plan"].str.replace(r"random \d+", f"random × {TESTED}", regex=True)
+)
+show_chart(
+    intervals(summarize(shown, "correct", ["family", "plan"]), "plan", "accuracy", panel="family"),
+    f"Accuracy on {len(sentences):,} pairs from "
+    f"{'our own templates' if benchmark is None else 'BLiMP'}, with 95% intervals.",
+)
+
+# %% [markdown]
+# ## Do the same heads carry a garden path?
+#
+# Whether *the deer* is an object depends on the verb, three words back, much as a gap depends on
+# its filler. So we treat each item's GP-only and non-GP-only prefixes as a pair.
+#
+# **SS11**, our own claim, holds if the filler-gap heads recover over a quarter of the verb's effect
+# in each structure, and beat 95% of the random triples.
+
+# %%
+joined, garden_maps = [], {}
+for name, own in scorable(lm, garden_path_pairs(items)).groupby("construction", sort=False):
+    patcher = Patcher(lm, own, ["heads"])
+    garden_maps[name] = patcher.head_map()
+    sets = top | random
+    odds = dict(zip(sets, patcher.head_sets(list(sets.values())).T, strict=True))
+    joined.append(own[["construction", "cluster"]].assign(whole=patcher.whole_stream(), **odds))
+
+# %% tags=["hide-input"]
+joined = pd.concat(joined or [pd.DataFrame(columns=["construction"])])
+heads = head_maps.as_table(maps | garden_maps, n_heads)
+if garden_maps:
+    show_chart(
+        views.head_maps(heads, families[FILLER_GAP][0], next(iter(garden_maps))),
+        "The garden paths' own head maps, beside any construction's.",
+    )
+    show_table(
+        pd.DataFrame(
+            {
+                "structure": name,
+                "r with filler-gap maps": format(
+                    head_maps.estimate(
+                        head_maps.mean_correlation(maps | garden_maps, [name], families[FILLER_GAP])
+                    ),
+                    ".2f",
+                ),
+                **{
+                    f"recovery, {family} heads": f"{ratio(rows, family, 'whole'):.2f}"
+                    for family in top
+                },
+                "recovery, random triples": rows[list(random)].mean().mean() / rows["whole"].mean(),
+            }
+            for name, rows in joined.groupby("construction", sort=False)
+        ),
+        "How much of the verb's effect other constructions' heads carry, with 95% intervals.",
+        2,
+    )
+
+# %% [markdown]
+# ## Verdicts
+
+# %% tags=["hide-input"]
+claims = rules.similarity_claims(maps, families, top[FILLER_GAP], lm.n_layers)
+claims += rules.recovery_claims(patched) + rules.direction_claims(swaps)
+claims += rules.steering_claims(judged, benchmark is not None) + rules.garden_path_claims(joined)
+claims = rules.with_enough(claims, kept)
+r = sharing.query("labels == 'him, ever'").set_index("constructions")["value"]
+recovered = next(part.estimate for part in claims if part.claim == "SS2")
+summary = [
+    f"Head maps correlate at {r['filler-gap']:.2f} among filler-gap constructions, {r['NPI']:.2f} "
+    f"among NPIs and {r['between the families']:.2f} between the two.",
+    f"Three heads chosen on other constructions recover {recovered:.0%} of a filler's effect.",
+    in_words(
+        claims,
+        "SS11",
+        "They also carry a garden-path verb's reading",
+        "They fail the test of carrying a garden-path verb's reading",
+        "Whether they carry a garden-path verb's reading is unclear",
+    )
+    + ".",
+]
+chapter.finish(
+    summary,
+    claims,
+    behaviour=behaviour,
+    regions=regions,
+    heads=heads,
+    similarity=similar,
+    recovery=patched,
+    directions=swaps,
+    judgements=judged,
+    garden_paths=joined,
+)
+
+# %% [markdown]
+# ## Try it
+#
+# - Compare *cleft* with *topicalisation* in the head maps. Which heads does only one of them use?
+# - Run this with `-p model gpt2`. Do its filler-gap heads lie at the same depth?
+
+# %% tags=["live"]
+views.compare_heads(heads)
