@@ -26,7 +26,7 @@ book: .venv/installed
 peers: .venv/installed-dev .venv-peers/installed
 	GARDENPATH_PEERS=$(CURDIR)/.venv-peers/bin/python $(BIN)/pytest tests/peers
 
-# Times us beside the peers. It wants an idle machine, and trains the default dictionaries first.
+# Times us beside the peers. It wants an idle machine.
 bench: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python tests/benchmarks/against_peers.py .venv-peers/bin/python
 

@@ -1,9 +1,14 @@
 """Running the product's commands as a user does."""
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+import pandas as pd
+from gardenpath.report.claim_list import CLAIMS
+from gardenpath.runs.parameters import NOTEBOOKS
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -34,3 +39,21 @@ def papermill(notebook, cwd, env=None, succeeds=True, **parameters):
 def result_folder(cwd, notebook):
     (record,) = cwd.glob(f"results/*/{notebook}/[!.]*/run.json")
     return record.parent
+
+
+def in_process(cwd, jobs, env=None):
+    return finish(start("python", ROOT / "tests/in_process.py", json.dumps(jobs), cwd=cwd, env=env))
+
+
+def jobs_for(names, **given):
+    return [[name, {k: v for k, v in given.items() if k in NOTEBOOKS[name]}] for name in names]
+
+
+def table(cwd, notebook, name):
+    return pd.read_csv(result_folder(cwd, notebook) / f"{name}.csv")
+
+
+def assert_claims_are_judged(cwd, notebooks):
+    for notebook in notebooks:
+        expected = {name for name, claim in CLAIMS.items() if claim.notebook == notebook}
+        assert set(table(cwd, notebook, "claims")["claim"]) == expected

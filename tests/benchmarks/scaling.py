@@ -1,4 +1,7 @@
-"""Time and peak memory at once and ten times the built-in stimuli, each in a new process."""
+"""Time and peak memory at once and ten times the items, and the training tokens.
+
+Each has a new process. The tokens repeat the default corpus, which costs what new text would.
+"""
 
 import subprocess
 import sys
@@ -11,11 +14,15 @@ from gardenpath.data.stimuli import load_stimuli, stimulus_path
 from gardenpath.models.loading import load_model
 from gardenpath.models.prompts import encode
 from gardenpath.models.scoring import score
+from gardenpath.models.streaming import stream
 from gardenpath.runs.run import peak_memory
+from gardenpath.runs.scales import SCALES
+from gardenpath.saes.corpus import in_batches, sampled_rows
 from gardenpath.saes.loading import load_dictionaries
+from gardenpath.saes.training import Recipe, train
 
 
-def measure(times):
+def more_items(times):
     base = pd.read_csv(stimulus_path("builtin"))
     sentences = list(base.filter(like="sentence_"))
     copies = [
@@ -43,8 +50,20 @@ def measure(times):
     print(f"{len(items)} items: {seconds} s, {peak_memory() / 1e9:.2f} GB")
 
 
+def more_tokens(times):
+    lm = load_model("pythia-70m-deduped")
+    rows = sampled_rows(lm, SCALES["standard"].corpus_tokens, "training 0").repeat(times, 1)
+    started = time.perf_counter()
+    ((_, spill),) = stream(lm, in_batches(lm, rows), ["embed"])
+    train(spill, Recipe(2_048), lm.device)
+    print(
+        f"{rows.numel()} tokens: {time.perf_counter() - started:.1f} s, {peak_memory() / 1e9:.2f} GB"
+    )
+
+
 if sys.argv[1:]:
-    measure(int(sys.argv[1]))
+    globals()[sys.argv[1]](int(sys.argv[2]))
 else:
-    for times in ("1", "10"):
-        subprocess.run([sys.executable, __file__, times], check=True)
+    for what in ("more_items", "more_tokens"):
+        for times in ("1", "10"):
+            subprocess.run([sys.executable, __file__, what, times], check=True)

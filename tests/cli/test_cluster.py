@@ -1,8 +1,15 @@
+import contextlib
 import time
 
 import psutil
 from distributed import LocalCluster
 from running import finish, start
+
+
+def is_kernel(process):
+    with contextlib.suppress(psutil.Error):
+        return "ipykernel_launcher" in process.cmdline()
+    return False
 
 
 def test_a_sweep_outlives_a_killed_worker(tmp_path, tiny_folder):
@@ -15,12 +22,10 @@ def test_a_sweep_outlives_a_killed_worker(tmp_path, tiny_folder):
     with LocalCluster(**settings) as cluster:
         command = [
             "run",
-            "behavior",
+            "readings",
+            "dictionaries",
             "--models",
             tiny_folder,
-            "--seeds",
-            0,
-            1,
             "-p",
             "scale",
             "smoke",
@@ -28,11 +33,12 @@ def test_a_sweep_outlives_a_killed_worker(tmp_path, tiny_folder):
         sweep = start(
             "gardenpath", *command, "--scheduler", cluster.scheduler_address, cwd=tmp_path
         )
-        worker = psutil.Process(cluster.workers[0].pid)
-        while not (kernels := worker.children()):
+        workers = [psutil.Process(worker.pid) for worker in cluster.workers.values()]
+        while not (kernels := [c for w in workers for c in w.children() if is_kernel(c)]):
             assert sweep.poll() is None
             time.sleep(0.05)
-        for process in [worker, *kernels]:
+        for process in [kernels[0].parent(), kernels[0]]:
             process.kill()
-        assert finish(sweep).count("ran ") == 2
-    assert len(list(tmp_path.glob("results/*/behavior/*/notebook.ipynb"))) == 2
+        closing = [line.split()[0] for line in finish(sweep).splitlines()[-3:]]
+    assert closing == ["built", "ran", "ran"]
+    assert len(list(tmp_path.glob("results/*/*/*/notebook.ipynb"))) == 2

@@ -54,11 +54,17 @@ def test_run_survives_a_failure_skips_what_is_done_and_publishes(
     assert [line.split()[0] for line in lines[:3]] == ["failed", "ran", "skipped"]
     assert "no config.json" in lines[0]
 
-    (tmp_path / "_toc.yml").write_text("parts: [{caption: Guide, chapters: []}]")
+    (tmp_path / "_toc.yml").write_text("parts: [{caption: Guide, chapters: [{file: book/guide}]}]")
     assert main(["publish", str(result_folder(tmp_path, "behavior"))]) == 0
     published, guide = yaml.safe_load((tmp_path / "_toc.yml").read_text())["parts"]
     page = json.loads((tmp_path / f"{published['chapters'][0]['file']}.ipynb").read_text("utf-8"))
     assert guide["caption"] == "Guide" and "papermill" not in page["metadata"]
+
+    record = tmp_path / published["chapters"][0]["file"].replace("index", "run.json")
+    assert main(["stale"]) == 0
+    record.write_text(record.read_text().replace('"labels": 1', '"labels": 0'))
+    assert [main([command]) for command in ("stale", "regenerate", "stale")] == [1, 0, 0]
+    assert "the labels method changed" in capsys.readouterr().out
 
     shutil.copy(result_folder(tmp_path, "behavior") / "notebook.ipynb", "old.ipynb")
     papermill("behavior", tmp_path, model=tiny_folder, scale="smoke")

@@ -1,36 +1,26 @@
 """The notebooks, end to end."""
 
 import ast
-import json
-from pathlib import Path
 
 import jupytext
 import nbformat
 import pandas as pd
 import pytest
-import standins
 from gardenpath.data.downloads import fetch
 from gardenpath.data.stimuli import VERSIONS, load_stimuli, version
 from gardenpath.models.loading import load_model
 from gardenpath.models.scoring import score
-from gardenpath.report.claim_list import CLAIMS
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.parameters import NOTEBOOKS, PARAMETERS
-from running import ROOT, finish, papermill, result_folder, start
-
-
-def in_process(cwd, jobs, env=None):
-    return finish(start("python", ROOT / "tests/in_process.py", json.dumps(jobs), cwd=cwd, env=env))
-
-
-def table(cwd, notebook, name):
-    return pd.read_csv(result_folder(cwd, notebook) / f"{name}.csv")
-
-
-def assert_claims_are_judged(cwd, notebooks):
-    for notebook in notebooks:
-        expected = {name for name, claim in CLAIMS.items() if claim.notebook == notebook}
-        assert set(table(cwd, notebook, "claims")["claim"]) == expected
+from running import (
+    ROOT,
+    assert_claims_are_judged,
+    in_process,
+    jobs_for,
+    papermill,
+    result_folder,
+    table,
+)
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
@@ -85,11 +75,21 @@ def test_a_misspelled_parameter_fails_before_anything_loads(tmp_path):
 
 
 def test_every_chapter_runs_offline_with_no_mirror(tmp_path, tiny_folder):
-    jobs = [[name, {"model": tiny_folder, "scale": "smoke"}] for name in NOTEBOOKS]
+    jobs = jobs_for(NOTEBOOKS, model=tiny_folder, scale="smoke")
     in_process(
         tmp_path, jobs, {"HF_HUB_OFFLINE": "1", "GARDENPATH_DATA": str(tmp_path / "nothing")}
     )
     assert_claims_are_judged(tmp_path, NOTEBOOKS)
+    people = table(tmp_path, "robustness", "claims").query("claim == 'R8'").iloc[0]
+    assert people["verdict"] == "untestable" and "-p outside_data True" in people["note"]
+    compared = set(table(tmp_path, "across_models", "items")["model"])
+    assert compared == {result_folder(tmp_path, "causal").parts[-3]}
+
+
+def test_a_users_own_language_runs_or_is_refused(tmp_path):
+    assert "is malformed" in papermill("automata", tmp_path, succeeds=False, language="(ab")
+    papermill("automata", tmp_path, language="(ab|ba)*", scale="smoke")
+    assert set(table(tmp_path, "automata", "automata")["language"]) == {"(ab|ba)*"}
 
 
 def test_a_new_contrast_runs_in_three_chapters(tmp_path, tiny_folder):
@@ -122,45 +122,3 @@ def test_whole_sentences_come_back_with_their_own_columns(tmp_path, tiny_folder)
         for o in cell.get("outputs", [])
     ]
     assert not any("<b>a" in output.get("data", {}).get("text/html", "") for output in outputs)
-
-
-@pytest.fixture(scope="module")
-def gemma(tmp_path_factory):
-    return standins.narrow_gemma(tmp_path_factory.mktemp("gemma"))
-
-
-def test_the_gemma_command(tmp_path, gemma):
-    output = papermill("causal", tmp_path, gemma, model="gemma-2-2b")
-    assert result_folder(tmp_path, "causal") == tmp_path / "results/gemma-2-2b/causal/default"
-    assert "explain under 50% of the variance" in output
-    assert set(table(tmp_path, "causal", "features")["value"]) == {0, 100}
-    assert "as coded" in set(table(tmp_path, "causal", "variations")["intervention"])
-    assert set(table(tmp_path, "causal", "second_set")["half"]) == {"paper (in sample)"}
-    items = table(tmp_path, "causal", "items")
-    assert items["draw"].nunique() == 100 and len(items.query("intervention == 'targeted'")) == 96
-    assert set(table(tmp_path, "causal", "claims")["verdict"]) == {"untestable"}  # random weights
-
-
-def test_every_chapter_works_with_gemma(tmp_path, gemma):
-    given = {
-        "model": "gemma-2-2b",
-        "scale": "smoke",
-        "sites": "all_20,resid_25",
-        "questions": "paper",
-    }
-    jobs = [
-        [name, {k: v for k, v in given.items() if k in takes}] for name, takes in NOTEBOOKS.items()
-    ]
-    dict(jobs)["causal"]["labels"] = "auto"
-    dict(jobs)["comprehension"]["outside_data"] = True
-    boolq = standins.snapshot(Path(gemma["HF_HUB_CACHE"]), "google/boolq", "dataset") / "data"
-    boolq.mkdir()
-    invented = {
-        "question": ["is it red", "is it blue"],
-        "answer": [True, False],
-        "passage": "It is red.",
-    }
-    pd.DataFrame(invented).to_parquet(boolq / "validation-00000-of-00001.parquet")
-    in_process(tmp_path, jobs, gemma)
-    assert_claims_are_judged(tmp_path, NOTEBOOKS)
-    assert "BoolQ" in set(table(tmp_path, "comprehension", "table_4")["task"])

@@ -1,5 +1,6 @@
 """Each claim is given invented results that support it, and then results that must not."""
 
+import further_cases
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,20 +9,9 @@ from gardenpath.report.claim_list import CLAIMS
 from gardenpath.report.rules import behavior, causal, circuits, questions, readings
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.stats.verdicts import combine
+from invented import CANNOT, DIRECTIONS, NO, UNSURE, YES, table
 
 SITES = ["embed", *(f"resid_{layer}" for layer in range(6))]
-DIRECTIONS = {"NPZ": False, "NPS": True}
-
-
-def table(keys, column, means, noise=0.002):
-    """Twelve items around each of `means`, whose keys are space-separated values of `keys`."""
-    generator = np.random.default_rng(0)
-    return pd.DataFrame(
-        dict(zip(keys, (word.replace("_", " ") for word in key.split()), strict=True))
-        | {"item": n, "cluster": n, column: mean + generator.normal(0, noise)}
-        for key, mean in means.items()
-        for n in range(12)
-    )
 
 
 def behaviour(model=PYTHIA, noise=0.002, **changes):
@@ -128,7 +118,6 @@ def reusing(iou=0.001, halves=0.5, accuracy=0.8, change=0.0, shift=0.2, model=GE
     return questions.reuse_claims(overlaps, answers, prefixes, model)
 
 
-YES, NO, UNSURE, CANNOT = "supported", "not supported", "inconclusive", "untestable"
 CASES = [
     ("C1 C2 C3", YES, behaviour),
     ("C1", NO, lambda: behaviour(NPS=(-0.15, -0.1, -0.2))),
@@ -179,6 +168,9 @@ CASES = [
     ("C19 C20", CANNOT, lambda: reusing(accuracy=0.5)),
     ("C19 C20", CANNOT, lambda: reusing(model=PYTHIA)),
 ]
+
+
+CASES += further_cases.CASES
 
 
 @pytest.mark.parametrize(("claims", "verdict", "results"), CASES)

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from gardenpath.stats.intervals import Estimate, gap, mean
+from gardenpath.stats.intervals import Estimate, correlation, gap, mean, median
 from gardenpath.stats.verdicts import between, combine
 
 
@@ -31,3 +31,18 @@ def test_verdicts():
         "not supported",
     ]
     assert between(mean(pd.DataFrame({"cluster": [1, 1], "x": [1, 2]}), "x"), low=0) == "untestable"
+
+
+def test_correlations_and_medians_match_their_definitions():
+    x, noise, other = np.random.default_rng(0).normal(size=(3, 60))
+    table = pd.DataFrame({"x": x, "y": x + noise, "z": x + other, "cluster": range(60)})
+    plain = correlation(table, "y", "z")
+    assert plain.value == pytest.approx(table["y"].corr(table["z"])) and plain.low > 0
+    rests = [table[c] - np.polyval(np.polyfit(x, table[c], 1), x) for c in "yz"]
+    partial = correlation(table, "y", "z", given="x")
+    assert (
+        partial.value == pytest.approx(rests[0].corr(rests[1])) and partial.low < 0 < partial.high
+    )
+    assert (
+        median(table, "x").low < np.median(x) == median(table, "x").value < median(table, "x").high
+    )

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from gardenpath.models.language_model import LanguageModel
+from gardenpath.models.products import linear
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.progress import notice
 
@@ -19,7 +20,7 @@ def multiply_rate(device: torch.device) -> float:
     matrix, seconds = torch.ones(size, size, device=device), []
     for _ in range(5):
         start = time.perf_counter()
-        (matrix @ matrix)[0, 0].item()
+        linear(matrix, matrix)[0, 0].item()
         seconds.append(time.perf_counter() - start)
     return 2 * size**3 / min(seconds)
 

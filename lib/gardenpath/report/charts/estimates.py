@@ -86,7 +86,7 @@ def lines(
         across = alt.X(f"{x}:O", sort=list(summary[x].unique()), axis=alt.Axis(labelAngle=-40))
     else:
         across = alt.X(
-            f"{x}:Q", scale=alt.Scale(type=x_type), axis=alt.Axis(tickCount=4, format="~g")
+            f"{x}:Q", scale=alt.Scale(type=x_type), axis=alt.Axis(tickCount=4, format=",.5~g")
         )
     across = across.title(x.replace("_", " "))
     scale = alt.Scale(domain=list(y_domain)) if y_domain else alt.Scale()

@@ -15,8 +15,8 @@ def _color(column: str, title: str, limit: float) -> alt.Color:
     return alt.Color(f"{column}:Q", title=title, scale=scale)
 
 
-def _head_map(table: pd.DataFrame) -> alt.Chart:
-    color = _color("odds", "ODDS", float(table["odds"].abs().max()))
+def _head_map() -> alt.Chart:
+    color = _color("share", "ODDS, over the map's largest", 1)
     chart = alt.Chart(width=250, height=220).mark_rect()
     return chart.encode(
         alt.X("head:O", axis=alt.Axis(labelAngle=0)),
@@ -34,11 +34,10 @@ def head_maps(table: pd.DataFrame, first: str, second: str, menus: bool = True) 
             options=list(table["construction"].unique()), name=f"{side.capitalize()} "
         )
         choice = alt.param(side, name, bind=menu if menus else alt.Undefined)
-        chart = (
-            _head_map(table).add_params(choice).transform_filter(alt.datum.construction == choice)
-        )
+        chart = _head_map().add_params(choice).transform_filter(alt.datum.construction == choice)
         charts.append(chart.properties(title=alt.Title(alt.expr(side))))  # type: ignore[arg-type]
-    return alt.hconcat(*charts, data=table.round(3))
+    largest = table["odds"].abs().groupby(table["construction"]).transform("max")
+    return alt.hconcat(*charts, data=table.assign(share=table["odds"] / largest).round(3))
 
 
 def region_maps(table: pd.DataFrame) -> alt.FacetChart:

@@ -1,0 +1,176 @@
+"""Results that pass and fail each claim beyond the paper's twenty."""
+
+import numpy as np
+import pandas as pd
+from gardenpath.report.rules import causal, robustness
+from gardenpath.studies.automata import rules as automata
+from gardenpath.studies.automata.trials import BASELINES
+from gardenpath.studies.continuity import rules as continuity
+from gardenpath.studies.shared_syntax import rules as syntax
+from invented import CANNOT, DIRECTIONS, NO, YES, table
+
+
+def clamped(column, across="intervention", **means):
+    """NP/Z is pushed down and NP/S, mirrored, up."""
+    both = {f"{c} {k}": sign * x for c, sign in (("NPZ", 1), ("NPS", -1)) for k, x in means.items()}
+    return table(["condition", across], column, both)
+
+
+def beyond(good, settings=5):
+    end, rival = (-0.2, 0.1) if good else (0.21, -0.3)
+    scores = clamped("delta_p", none=0.2, targeted=end, without_last_layer=end).assign(
+        p_gp=0.3, p_non_gp=0
+    )
+    grid = pd.concat(scores.assign(setting=n) for n in range(settings))
+    matches = pd.DataFrame(
+        {"site": "embed", "feature": range(9), "cosine": 0.5 + 0.4 * good, "same_label": 1.0}
+    )
+    steered = clamped("delta_p", "method", features=-0.2, neurons=rival, mean_direction=0.1).assign(
+        strength=1
+    )
+    controls = clamped(
+        "m",
+        **{
+            "none": 0.2,
+            "targeted": -0.2,
+            "shuffled_labels": rival,
+            "untrained": 0,
+            "untrained,_none": 0,
+        },
+    )
+    parses = scores.assign(GP=0.5 + scores["delta_p"], **{"non-GP": 0.5})
+    x, y, noise = np.random.default_rng(0).normal(size=(3, 200))
+    people = pd.DataFrame(
+        {"surprisal": x, "delta_p": x, "balance": y, "cluster": range(200), "condition": "NPZ"}
+    )
+    people["slowdown"] = (x + y + noise) * (1 if good else -1)
+    return [
+        *robustness.dictionary_claims(robustness.crossings(grid, DIRECTIONS, "setting"), matches),
+        *robustness.method_claims(steered, DIRECTIONS),
+        *robustness.control_claims(controls, DIRECTIONS),
+        *robustness.unseen_claims(scores.assign(set="words", m=scores["delta_p"]), DIRECTIONS),
+        *robustness.probe_claims(parses, DIRECTIONS),
+        *causal.reversal("R7", "MV/RR", scores.query("condition == 'NPZ'"), False),
+        *robustness.people_claims(robustness.people_correlations(people), ""),
+        *robustness.model_claims(grid.rename(columns={"setting": "model"})),
+    ]
+
+
+def shared(good, kept=4):
+    generator, high = np.random.default_rng(0), 0.9 if good else 0.1
+    families = {"filler-gap": list("abcd"), "NPI": list("wxyz")}
+    shapes = {name: generator.normal(size=48) for name in [*"abcdwxyz", "control"]}
+    shapes |= dict.fromkeys("abcd" if good else "wxyz", generator.normal(size=48))
+    maps = {name: shape + generator.normal(0, 0.1, (12, 48)) for name, shape in shapes.items()}
+    patched = table(
+        ["family", "split"],
+        "own",
+        {"filler-gap ID": high, "filler-gap OOD": high**2, "NPI ID": high},
+    )
+    odds = {
+        "DAS ID": 2,
+        "DAS OOD": 1,
+        "probe ID": 1 if good else 2,
+        "DAS,_others_only ID": 2 * high,
+    }
+    swaps = table(
+        ["method", "split"], "odds", odds | {"full_vector ID": 1, "full_vector OOD": high}
+    )
+    judged = table(["plan"], "correct", {"×_1.0": 0.5, "×_1.5": high, "random_0": 0.5})
+    joined = table(["construction"], "filler-gap", {"NP/Z": high}).assign(whole=1.0, random=0.0)
+    parts = [
+        *syntax.similarity_claims(maps, families, [(1, 0), (2, 0), (3 if good else 5, 0)], 6),
+        *syntax.recovery_claims(patched.assign(other=high, whole=1.0)),
+        *syntax.direction_claims(swaps.assign(family="filler-gap", selectivity=1.0)),
+        *syntax.steering_claims(judged.assign(family="filler-gap"), True),
+        *syntax.garden_path_claims(joined),
+    ]
+    return syntax.with_enough(parts, {name: own[:kept] for name, own in families.items()})
+
+
+def continuous(good, accuracy=1.0):
+    slopes = (
+        {"both": 1, "positions": 0.9, "control": 0}
+        if good
+        else {"both": 0.2, "positions": 0, "control": 0.3}
+    )
+    means = {
+        f"{task} {c}": x
+        for task in ("words", "words,_few-shot", "events")
+        for c, x in slopes.items()
+    }
+    measured = (
+        table(["task", "channel"], "slope", means).eval("gain = slope").assign(correct=accuracy)
+    )
+    moved = table(["change"], "kl", {"scale": good, "shift": 0.5}).assign(same_top=good)
+    shapes = table(["path"], "overshoots", {"direct": 0.1 if good else 0.6, "detour": 0.5}).assign(
+        correct=accuracy,
+        overshoot=0,
+        steepness=2 if good else 9,
+        first_true=True,
+        second_true=False,
+        condition="NPZ",
+    )
+    m = {"control 1": 1, "control 2": 1, "noun_phrase 1": 1, "noun_phrase 2": 2 * good}
+    stretched = (
+        table(["span", "duration"], "m", m).astype({"duration": float}).assign(condition="NPZ")
+    )
+    return [
+        *continuity.unit_claim(0 if good else 0.01),
+        *continuity.counting_claims(measured),
+        *continuity.sum_claims(measured.eval("switches = slope")),
+        *continuity.position_claims(
+            moved.assign(amount=moved["change"].map({"scale": 0.5, "shift": 10})), True
+        ),
+        *continuity.property_claims(shapes),
+        *continuity.logic_claims(shapes),
+        *continuity.quarter_claim(table(["word"], "kl", {"a": 0.1 * good})),
+        *continuity.garden_path_claims(shapes, stretched),
+    ]
+
+
+def extracted(good, added=37):
+    groups = dict.fromkeys(["alter", "mdY", "end0"], "local") | dict.fromkeys(
+        ["parity0", "div3"], "global"
+    )
+    groups |= {f"other{n}": "added" for n in range(added)}
+    levels = [
+        groups,
+        ["LSTM", "GPT-tiny", "GPT-nano", "wide LSTM"],
+        range(3),
+        ["blind", "guided", *BASELINES],
+    ]
+    rows = pd.MultiIndex.from_product(
+        levels, names=["language", "model", "seed", "method"]
+    ).to_frame(index=False)
+    rows["group"] = rows["language"].map(groups)
+    scores = rows.assign(
+        exact=(rows["method"] == "guided") | ((rows["method"] == "blind") == good),
+        valid=np.where(rows["method"] == "blind", 1.0, np.nan),
+        network_valid=1 - 0.5 * good * (rows["group"] == "global"),
+        network_ood=0.5, ood=float(good), recall=1.0, states=3 + good * (rows["model"] == "GPT-nano"),
+    )  # fmt: skip
+    readings = {"verb": ["ambiguous", "GP-only", "non-GP-only"], "state": [0, int(good), 2]}
+    readings |= {"p_gp": [0.5, 1, 0], "p_non_gp": [0.5, 0, 1], "model": "LSTM"}
+    return (
+        automata.published_claims(scores)
+        + automata.general_claims(scores)
+        + automata.garden_path_claims(pd.DataFrame(readings))
+    )
+
+
+CASES = [
+    (" ".join(f"{prefix}{n}" for n in range(1, count + 1)), verdict, lambda f=results, g=good: f(g))
+    for prefix, count, results in (
+        ("R", 12, beyond),
+        ("SS", 11, shared),
+        ("CT", 13, continuous),
+        ("AU", 11, extracted),
+    )
+    for verdict, good in ((YES, True), (NO, False))
+] + [
+    ("R1", CANNOT, lambda: beyond(True, settings=2)),
+    ("SS1 SS4 SS11", CANNOT, lambda: shared(True, kept=3)),
+    ("CT2 CT3 CT4 CT5 CT8 CT9 CT11", CANNOT, lambda: continuous(True, accuracy=0.5)),
+    ("AU6", CANNOT, lambda: extracted(True, added=10)),
+]
