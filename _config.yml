@@ -10,10 +10,12 @@ parse:
 html:
   use_multitoc_numbering: false
 sphinx:
-  extra_extensions: [gardenpath.report.book]
+  extra_extensions: [gardenpath.report.book, sphinx.ext.autodoc]
   config:
     html_static_path: [book/_static]
     html_css_files: [gardenpath.css]
+    default_role: literal
+    autodoc_typehints: none
     myst_heading_anchors: 3
     nb_ipywidgets_js: {}
     nb_output_stderr: remove

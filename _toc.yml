@@ -3,54 +3,6 @@ root: book/intro
 parts:
 - caption: The replication
   chapters:
-  - file: book/runs/pythia-70m-deduped/behavior/stimuli-paper_outside_data-True/index
-    title: Behavior
-  - file: book/runs/pythia-70m-deduped/dictionaries/treebank-ewt_outside_data-True/index
-    title: Dictionaries
-  - file: book/runs/pythia-70m-deduped/circuits/stimuli-paper_treebank-ewt_outside_data-True/index
-    title: Circuits
-  - file: book/runs/pythia-70m-deduped/causal/stimuli-paper_treebank-ewt_outside_data-True/index
-    title: Causal
-  - file: book/runs/pythia-70m-deduped/generalization/stimuli-paper_treebank-ewt_outside_data-True/index
-    title: Generalization
-  - file: book/runs/pythia-70m-deduped/readings/stimuli-paper_treebank-ewt_outside_data-True/index
-    title: Readings
-  - file: book/runs/pythia-70m-deduped/probes/stimuli-paper_treebank-ewt_outside_data-True/index
-    title: Probes
-  - file: book/runs/pythia-70m-deduped/comprehension/questions-paper_outside_data-True/index
-    title: Comprehension
-  - file: book/runs/pythia-70m-deduped/reuse/stimuli-paper_treebank-ewt_questions-paper_outside_data-True/index
-    title: Reuse
-- caption: With no outside data
-  chapters:
-  - file: book/runs/pythia-70m-deduped/behavior/default/index
-    title: Behavior
-  - file: book/runs/pythia-70m-deduped/causal/default/index
-    title: Causal
-  - file: book/runs/pythia-70m-deduped/explore/default/index
-    title: Explore
-- caption: Other models and runs
-  chapters:
-  - file: book/runs/gpt2/behavior/default/index
-    title: 'gpt2: behavior'
-  - file: book/runs/gpt2/causal/sites-resid-x6/index
-    title: 'gpt2: causal'
-  - file: book/runs/gpt2/comprehension/default/index
-    title: 'gpt2: comprehension'
-  - file: book/runs/pythia-160m-deduped/behavior/default/index
-    title: 'pythia-160m-deduped: behavior'
-  - file: book/runs/pythia-160m-deduped/causal/sites-resid-x6/index
-    title: 'pythia-160m-deduped: causal'
-  - file: book/runs/pythia-160m-deduped/comprehension/default/index
-    title: 'pythia-160m-deduped: comprehension'
-  - file: book/runs/SmolLM2-135M-Instruct/behavior/default/index
-    title: 'SmolLM2-135M-Instruct: behavior'
-  - file: book/runs/SmolLM2-135M-Instruct/causal/sites-resid-x6/index
-    title: 'SmolLM2-135M-Instruct: causal'
-  - file: book/runs/SmolLM2-135M-Instruct/comprehension/default/index
-    title: 'SmolLM2-135M-Instruct: comprehension'
-- caption: Background
-  chapters:
   - file: book/departures
 - caption: Guide
   chapters:
@@ -61,5 +13,12 @@ parts:
   - file: book/guide/models
   - file: book/guide/explorer
   - file: book/guide/results
-  - file: book/guide/performance
   - file: book/guide/library
+  - file: book/guide/reference
+  - file: book/guide/performance
+  - file: book/guide/limits
+  - file: book/guide/architecture
+- caption: Reference
+  chapters:
+  - file: book/glossary
+  - file: book/bibliography

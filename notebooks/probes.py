@@ -56,19 +56,14 @@ from gardenpath.report.rules.readings import (
     last_probe_claim,
     recall_claims,
 )
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import file_hash
-from gardenpath.runs.site_names import select_sites, site_order
+from gardenpath.runs.site_names import site_order
 from gardenpath.stats.intervals import ratio, summarize
 
 chapter = Chapter(run)
 items, treebank, lm = chapter.items, chapter.treebank, chapter.lm
-sites = [
-    site for site in select_sites(run["sites"], lm.n_layers) if site.startswith(("embed", "resid"))
-]
-if not sites:
-    raise InputError("Probes read the residual stream, so sites must include embed or resid.")
-train, test = treebank.train[: run.scale.probe_sentences], treebank.test[: run.scale.test_sentences]
+sites, train = chapter.probe_sites, chapter.probe_sentences
+test = treebank.test[: run.scale.test_sentences]
 
 # %% [markdown]
 # ## Can the probes parse?

@@ -213,8 +213,9 @@ claims += rules.method_claims(steered, towards_gp) + rules.control_claims(contro
 
 # %%
 site = f"resid_{max(lm.n_layers - 2, 0)}"
-sentences = base.treebank.train[: run.scale.probe_sentences]
-probe = trained_probes(lm, sentences, [site], steps=run.scale.probe_steps, seed=run["seed"])
+probe = trained_probes(
+    lm, base.probe_sentences, [site], steps=run.scale.probe_steps, seed=run["seed"]
+)
 unseen, parses = [], []
 for fold in folds:
     for kind in ("words", "phrases"):
@@ -249,13 +250,8 @@ claims += rules.unseen_claims(unseen, towards_gp) + rules.probe_claims(parses, t
 
 # %%
 third = with_continuations(chapter.all_items, "sets")
-reduced, found = (
-    [],
-    {
-        fold.condition: base.circuit(base.items.query("condition == @fold.condition"))
-        for fold in folds
-    },
-)
+found = {name: base.circuit(own) for name, own in base.items.groupby("condition", sort=False)}
+reduced = []
 if len(third):
     effects = attribute(lm, saes, third, run.scale.steps)
     found["MVRR"] = labelled(find_circuit(effects, third, run["threshold"]), base.labels)
@@ -289,10 +285,8 @@ else:
 # - **R11.** So is the balance's partial correlation, once surprisal is accounted for.
 
 # %%
-predictors, correlations = (
-    pd.DataFrame(columns=["condition", "item"]),
-    pd.DataFrame(columns=["claim"]),
-)
+predictors = pd.DataFrame(columns=["condition", "item"])
+correlations = pd.DataFrame(columns=["claim"])
 if run["outside_data"]:
     sap = sap_sentences().query("condition in @found")
     texts = full_and_control(sap)

@@ -118,7 +118,7 @@ def continuous(good, accuracy=1.0):
     return [
         *continuity.unit_claim(0 if good else 0.01),
         *continuity.counting_claims(measured),
-        *continuity.sum_claims(measured.eval("switches = slope")),
+        *continuity.sum_claims(measured.query("task == 'events'").eval("switches = slope")),
         *continuity.position_claims(
             moved.assign(amount=moved["change"].map({"scale": 0.5, "shift": 10})), True
         ),

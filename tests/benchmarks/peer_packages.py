@@ -1,17 +1,19 @@
 """sparsify, SAELens and minicons, run in the peers' environment.
 
 The two trainers get our centring, scaling, outlier filter, optimiser and schedule, which all help
-them, and bfloat16 products if those are faster here. Only the run that reaches our variance
-explained is timed, not the shorter ones that fall short.
+them, their best learning rate, and bfloat16 products if those are faster here. Only the run that
+reaches our variance explained is timed, not the search for it.
 """
 
 import json
+from functools import cache
 
 import torch
 from safetensors.torch import load_file
 from stopwatch import FOLDER, MODEL, NAME, TASK, report, timed, variance_explained
 
-RATE, BATCH, BUDGETS = 0.004, 512, (1.75, 2.5, 3.5, 5, 8)  # budgets are passes over the data
+RATES, BATCH = (0.002, 0.004, 0.008), 512
+BUDGETS = (1.75, 2.1, 2.5, 3, 3.5, 5, 8)  # passes over the data
 
 
 def sparsify_sae():
@@ -35,7 +37,7 @@ def sae_lens_sae():
     return sae, lambda x: (sae(x) - x).square().sum(1).mean(), sae
 
 
-def train(x, steps, half, rate=RATE):
+def train(x, steps, half, rate=RATES[0]):
     torch.manual_seed(0)
     sae, loss, reconstruct = {"sparsify": sparsify_sae, "SAELens": sae_lens_sae}[NAME]()
     optimiser = torch.optim.Adam(sae.parameters(), rate, (0.8, 0.97), fused=True)
@@ -73,16 +75,23 @@ def faster_in_half(x):
 def training():
     x, unseen = standardised()
     goal, half = json.loads((FOLDER / "ours.json").read_text())["answer"], faster_in_half(x)
-    for passes in BUDGETS:
-        reconstruct, seconds = train(x, int(passes * len(x) / BATCH), half)
+
+    @cache
+    def attempt(passes, rate):
+        reconstruct, seconds = train(x, int(passes * len(x) / BATCH), half, rate)
         with torch.no_grad():
-            if (explained := variance_explained(unseen, reconstruct(unseen))) >= goal - 0.002:
-                break
+            return variance_explained(unseen, reconstruct(unseen)), seconds
+
+    rate = max(RATES, key=lambda rate: attempt(BUDGETS[0], rate)[0])
+    for passes in BUDGETS:
+        explained, seconds = attempt(passes, rate)
+        if explained >= goal - 0.002:
+            break
     precision = "bfloat16" if half else "float32"
     report(
         seconds,
         explained,
-        note=f"{explained:.3f} against our {goal:.3f}, in {passes} passes, {precision}",
+        note=f"{explained:.3f} against our {goal:.3f}, in {passes} passes at rate {rate}, {precision}",
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from gardenpath.circuits.label_files import load_labels
-from gardenpath.data.label_table import FORMAT_VERSION, open_labels, read_labels
+from gardenpath.data.label_table import FORMAT_VERSION, feature_names, open_labels, read_labels
 from gardenpath.data.tables import tidy_name
 from gardenpath.runs.files import lock_for, unquote_formulas, write_csv
 
@@ -23,7 +23,7 @@ class Annotations:
         self.path, self._identities, self._published = path, identities, published
         values = [
             nodes["position"],
-            nodes["site"] + "/" + nodes["feature"].astype("str"),
+            feature_names(nodes),
             "",
             nodes["label"],
             nodes["condition"],
@@ -45,9 +45,7 @@ class Annotations:
         saved = table.original.apply(unquote_formulas).rename(
             columns=lambda c: ours.get(tidy_name(c), c)
         )
-        saved = saved.assign(
-            Feature=rows["site"] + "/" + rows["feature"].astype("str"), Category=rows["label"]
-        )
+        saved = saved.assign(Feature=feature_names(rows), Category=rows["label"])
         lacking = self._fresh[~self._fresh["Feature"].isin(saved["Feature"])]
         return pd.concat([saved, lacking], ignore_index=True).fillna("")
 

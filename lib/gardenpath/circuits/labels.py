@@ -117,6 +117,7 @@ def assign_labels(profile: pd.DataFrame) -> pd.DataFrame:
 def label_features(
     lm: LanguageModel, saes: Dictionaries, sentences: Sequence[Sentence]
 ) -> pd.DataFrame:
+    """Each feature's `label`, `evidence` and `high` value, from where it fires in a treebank."""
     return assign_labels(firing_profile(lm, saes, sentences))
 
 

@@ -50,22 +50,14 @@ def shared_work(jobs: list[Job]) -> list[SharedWork]:
 def _build(kind: str, job: Job) -> None:
     from gardenpath.probes.store import trained_probes
     from gardenpath.report.inputs import Inputs
-    from gardenpath.runs.site_names import select_sites
 
     run = job.run
     inputs = Inputs(run).varied() if job.notebook == "robustness" else Inputs(run)
     if kind == "dictionaries":
         _ = inputs.saes
     elif job.notebook == "probes":
-        sites = [
-            s
-            for s in select_sites(run["sites"], inputs.lm.n_layers)
-            if s.startswith(("embed", "resid"))
-        ]
-        sentences = inputs.treebank.train[: run.scale.probe_sentences]
-        trained_probes(
-            inputs.lm, sentences, sites, run["probe_size"], run.scale.probe_steps, run["seed"]
-        )
+        settings = run["probe_size"], run.scale.probe_steps, run["seed"]
+        trained_probes(inputs.lm, inputs.probe_sentences, inputs.probe_sites, *settings)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Running many jobs: shared work first, then the jobs, and a closing table."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from gardenpath.cli.jobs import Job, Outcome
@@ -44,7 +45,8 @@ def _on_cluster(jobs: list[Job], address: str) -> list[Outcome]:
 
 def sweep(jobs: list[Job], force: bool = False, scheduler: str | None = None) -> list[Outcome]:
     """Each job's outcome. A job that reads other runs' results waits for them all."""
-    outcomes, lines = {}, []
+    outcomes: dict[Path, Outcome] = {}
+    lines: list[Outcome] = []
     for last in (False, True):
         waiting = [j for j in jobs if j.reads_other_runs == last and (force or not j.finished())]
         if waiting:

@@ -18,6 +18,11 @@ _SPELLINGS = {label.lower(): label for label in LABELS} | {
 }
 
 
+def feature_names(table: pd.DataFrame) -> pd.Series:
+    """Each row's `site` and `feature` as the paper names them: resid_4/14907."""
+    return table["site"].astype("str") + "/" + table["feature"].astype("str")
+
+
 def open_labels(path: str | Path) -> Table:
     return read_table(path, COLUMNS, optional=("dictionary", "position", "format"))
 

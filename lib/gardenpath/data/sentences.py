@@ -1,7 +1,6 @@
 """The table that psycholinguists keep: one row per item and condition, with a whole sentence."""
 
 import re
-import string
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +8,18 @@ import pandas as pd
 
 from gardenpath.data.contrasts import condition_name
 from gardenpath.data.downloads import fetch
-from gardenpath.data.stimuli import COLUMNS, OPTIONAL, as_items, parse_stimuli, stimulus_path
+from gardenpath.data.stimuli import (
+    COLUMNS,
+    OPTIONAL,
+    CellError,
+    as_items,
+    critical_place,
+    parse_stimuli,
+    stimulus_path,
+)
 from gardenpath.data.tables import Table, one_spelling, read_table
 
 LAYOUTS = (("item", "condition", "sentence"), ("item", "condition", "region_1"))
-_PUNCTUATION = string.punctuation + "“”‘’"
 
 
 @dataclass(frozen=True)
@@ -61,14 +67,12 @@ def parse_sentences(table: Table) -> Sentences:
         names = [name for name, part in parts.items() for _ in part.split()]
         if not words or (source and words != row["sentence"].replace("|", " ").split()):
             table.report(number, "regions", "joined with spaces, they should be the sentence")
-        if critical := row.get("critical_word", "").lower().strip(_PUNCTUATION):
-            bare = [word.lower().strip(_PUNCTUATION) for word in words]
-            places = [n for n, word in enumerate(bare) if critical in (word, str(n + 1))]
-            if len(places) != 1:
-                problem = f"{critical!r} matches {len(places)} words; give the word or its number"
-                table.report(number, "critical_word", problem)
-            elif len(parts) == 1:
-                names = _around(places[0], len(words))
+        if critical := row.get("critical_word"):
+            try:
+                place = critical_place(words, critical)
+                names = _around(place, len(words)) if len(parts) == 1 else names
+            except CellError as error:
+                table.report(number, *error.args)
         elif "critical_word" in row and len(parts) == 1:
             table.report(number, "critical_word", "the cell is empty")
         texts.append(" ".join(words))

@@ -1,5 +1,6 @@
 """Stimuli: three versions of each prefix, lined up so that every word has a role."""
 
+import string
 from os.path import commonprefix
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,11 @@ SENTENCES = tuple(f"sentence_{name}" for name in VERSIONS)
 COLUMNS = ("item", "condition", *SENTENCES)
 _CONTINUATIONS = ("continuation_gp", "continuation_non_gp")
 _CARRIED = ("sentence_full", "sentence_control", "question_yes", "question_no")
+_PUNCTUATION = string.punctuation + "“”‘’"
 OPTIONAL = (*_CONTINUATIONS, "critical_word", *_CARRIED)
 
 
-class _CellError(Exception):
+class CellError(Exception):
     """A column and what is wrong there."""
 
 
@@ -52,7 +54,7 @@ def parse_stimuli(table: Table) -> pd.DataFrame:
         for name, derive in _DERIVED.items():
             try:
                 item[name] = derive(item)
-            except _CellError as error:
+            except CellError as error:
                 table.report(row, *error.args)
         parsed.append(item | {"row": row})
     table.raise_problems()
@@ -96,32 +98,36 @@ def with_clusters(items: pd.DataFrame) -> pd.DataFrame:
     return items.assign(cluster=pd.factorize(items["condition"] + " " + shared)[0])
 
 
+def critical_place(words: list[str], critical: str) -> int:
+    """The index of the word that a `critical_word` cell spells, or numbers from 1."""
+    wanted, *bare = (word.lower().strip(_PUNCTUATION) or word for word in (critical, *words))
+    places = [n for n, word in enumerate(bare) if wanted in (word, str(n + 1))]
+    if len(places) != 1:
+        problem = f"{critical!r} matches {len(places)} words; give the word or its number"
+        raise CellError("critical_word", problem)
+    return places[0]
+
+
 def _after_verb(item: dict[Any, Any]) -> int:
     """How many words follow the critical one, which is the same in all three versions."""
     words = [item[column].split() for column in SENTENCES]
     if len({*map(tuple, words)}) < 3:
-        raise _CellError("sentence_gp and sentence_post", "the three versions must all differ")
+        raise CellError("sentence_gp and sentence_post", "the three versions must all differ")
     same_end = len(commonprefix([sentence[::-1] for sentence in words]))
     if critical := item["critical_word"]:
-        places = [
-            n for n, word in enumerate(words[0], 1) if critical.lower() in (word.lower(), str(n))
-        ]
-        if len(places) != 1:
-            problem = f"{critical!r} matches {len(places)} words; give the word or its number"
-            raise _CellError("critical_word", problem)
-        after = len(words[0]) - places[0]
+        after = len(words[0]) - 1 - critical_place(words[0], critical)
         lined_up = same_end >= after and min(map(len, words)) > after
     else:
         after = same_end
         lined_up = all(len(commonprefix(words)) + 1 + after == len(each) for each in words)
     if not lined_up:
-        raise _CellError(
+        raise CellError(
             "sentence_gp and sentence_post",
             "the versions do not line up. They should differ in one word only or, with a "
             "critical_word column, agree in every word after it",
         )
     if not after:
-        raise _CellError("sentence_ambiguous", "at least one word must follow the critical one")
+        raise CellError("sentence_ambiguous", "at least one word must follow the critical one")
     return after
 
 
@@ -130,17 +136,17 @@ def _continuations(item: dict[Any, Any]) -> tuple[str, ...]:
     if not any(own) and item["condition"] in CONTRASTS:
         own = CONTRASTS[item["condition"]].continuations
     elif not all(own):
-        raise _CellError(
+        raise CellError(
             "condition",
             f"{item['condition']!r} needs both continuation_gp and continuation_non_gp; only "
             f"{', '.join(CONTRASTS)} may leave the two empty",
         )
     if own[0] == own[1]:
-        raise _CellError("continuation_non_gp", "the two continuations are the same")
+        raise CellError("continuation_non_gp", "the two continuations are the same")
     for column in SENTENCES:
         if item[column].endswith((*own, ".", "?", "!", ",")):
             problem = "it already ends in a continuation or punctuation; stop at the noun"
-            raise _CellError(column, problem)
+            raise CellError(column, problem)
     return own
 
 
@@ -149,9 +155,9 @@ def _ending(item: dict[Any, Any]) -> str:
     full, control = item["sentence_full"], item["sentence_control"]
     rest = full.removeprefix(item["sentence_ambiguous"])
     if full and (rest == full or not rest.startswith(" ")):
-        raise _CellError("sentence_full", "it should be sentence_ambiguous and then more words")
+        raise CellError("sentence_full", "it should be sentence_ambiguous and then more words")
     if bool(full) != bool(control) or not control.endswith(rest):
-        raise _CellError("sentence_control", "it should end in the same words as sentence_full")
+        raise CellError("sentence_control", "it should end in the same words as sentence_full")
     return rest.strip()
 
 

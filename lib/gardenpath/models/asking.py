@@ -42,6 +42,7 @@ def graded(scores: pd.DataFrame, prompts: pd.DataFrame) -> pd.DataFrame:
 
 
 def ask(lm: LanguageModel, questions: pd.DataFrame, chat: bool = False) -> pd.DataFrame:
+    """Each question's `p_yes` and `p_no`, and whether the likelier is `correct`."""
     prompts = as_prompts(lm.vocabulary, questions, chat)
     table = graded(score(lm, prompts), prompts).drop(columns="delta_p")
     return table.rename(columns={"p_gp": "p_yes", "p_non_gp": "p_no"})

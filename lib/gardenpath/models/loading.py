@@ -20,6 +20,7 @@ from gardenpath.runs.model_names import short_name
 
 
 def load_model(model: str, device: str = "auto", dtype: str = "auto") -> LanguageModel:
+    """A frozen model, from a short name, a Hugging Face id or a folder."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     place = pick_device(device)

@@ -54,7 +54,7 @@ def speed_up(network: nn.Module) -> None:
             layer.forward = partial(linear, weight=weight, bias=layer.bias)
     for layer in network.modules():
         if isinstance(layer, NewGELUActivation):  # GPT-2 spells this out in eight operations
-            layer.forward = partial(nn.functional.gelu, approximate="tanh")
+            layer.forward = partial(nn.functional.gelu, approximate="tanh")  # type: ignore[method-assign]
 
 
 def rough_linear(weight: Tensor) -> Callable[[Tensor, Tensor | None], Tensor]:

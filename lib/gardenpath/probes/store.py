@@ -40,6 +40,7 @@ def trained_probes(
     steps: int = 2_500,
     seed: int = 0,
 ) -> dict[str, Path]:
+    """The file of each site's parse probe, training those that the cache lacks."""
     examples = training_examples(sentences)
     text = fingerprint([vars(sentence) for sentence in sentences])
     key = {"model": lm.key, "sentences": text, "size": size, "steps": steps, "seed": seed}

@@ -128,6 +128,19 @@ class Inputs:
     def labelling_sentences(self) -> list[Sentence]:
         return self.treebank.train[: self.run.scale.treebank_sentences]
 
+    @property
+    def probe_sentences(self) -> list[Sentence]:
+        return self.treebank.train[: self.run.scale.probe_sentences]
+
+    @property
+    def probe_sites(self) -> list[str]:
+        chosen = select_sites(self.run["sites"], self.lm.n_layers)
+        if not (sites := [site for site in chosen if site.startswith(("embed", "resid"))]):
+            raise InputError(
+                "Probes read the residual stream, so sites must include embed or resid."
+            )
+        return sites
+
     @cached_property
     def paper_nodes(self) -> pd.DataFrame:
         nodes = paper_nodes(short_name(self.run["model"]))

@@ -48,6 +48,7 @@ def bootstrap(table: pd.DataFrame, columns: Sequence[str], statistic: Callable) 
 
 
 def mean(table: pd.DataFrame, column: str) -> Estimate:
+    """A column's mean, with a 95% bootstrap interval that resamples `cluster`."""
     return bootstrap(table, [column], lambda average: average)
 
 

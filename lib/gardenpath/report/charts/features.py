@@ -6,6 +6,7 @@ import altair as alt
 import pandas as pd
 
 from gardenpath.data import contrasts
+from gardenpath.data.label_table import feature_names
 from gardenpath.report.charts.theme import GP, GREY, NON_GP, colors
 from gardenpath.runs.site_names import layer_of
 
@@ -31,7 +32,7 @@ def firing_chart(active: pd.DataFrame, words: Mapping[str, str]) -> alt.Chart:
     table = table.assign(
         word=table["role"].map(_numbered(words)),
         layer=table["site"].map(layer_of),
-        name=table["site"] + "/" + table["feature"].astype("str"),
+        name=feature_names(table),
     )
     table["rank"] = table.groupby(["word", "layer"]).cumcount()
     table = table.loc[
@@ -61,7 +62,7 @@ def firing_chart(active: pd.DataFrame, words: Mapping[str, str]) -> alt.Chart:
 
 
 def attribution_chart(effects: pd.DataFrame, words: Mapping[str, str]) -> alt.Chart:
-    name = effects["site"] + "/" + effects["feature"].astype("str")
+    name = feature_names(effects)
     table = pd.DataFrame(
         {
             "feature": name

@@ -6,6 +6,7 @@ import ipywidgets as widgets
 import pandas as pd
 
 from gardenpath.data.contrasts import LABELS, title
+from gardenpath.data.label_table import feature_names
 from gardenpath.report.widgets import markup
 from gardenpath.report.widgets.atlas import Atlas
 from gardenpath.report.widgets.controls import Panel, named, row, wide
@@ -46,7 +47,7 @@ class AnnotatePanel(Panel):
         )
 
     def _reviewed(self) -> pd.Series:
-        names = self._features["site"] + "/" + self._features["feature"].astype("str")
+        names = feature_names(self._features)
         return names.isin(self.atlas.annotations.table.query("Reviewed == 'yes'")["Feature"])
 
     def _resume(self) -> None:

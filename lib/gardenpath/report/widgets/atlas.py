@@ -12,6 +12,7 @@ from gardenpath.circuits.attribution import ERROR
 from gardenpath.circuits.contexts import Contexts
 from gardenpath.circuits.edges import find_edges
 from gardenpath.circuits.labels import firing_profile, labelled
+from gardenpath.data.label_table import feature_names
 from gardenpath.data.word_classes import CLASSES
 from gardenpath.models.prompts import encode
 from gardenpath.report.inputs import Inputs
@@ -55,7 +56,7 @@ class Atlas:
         """Nodes with their current labels, the user's own included."""
         table = labelled(nodes, self._labels)
         saved = self.annotations.table.query("Reviewed == 'yes'").drop_duplicates("Feature")
-        names = table["site"] + "/" + table["feature"].astype("str")
+        names = feature_names(table)
         own = names.map(saved.set_index("Feature")["Category"]).astype("str")
         evidence = table["evidence"].mask(own.notna() & (own != table["label"]), "your label")
         return table.assign(label=own.fillna(table["label"]), evidence=evidence)

@@ -7,7 +7,7 @@ import torch
 
 from gardenpath.data.stimuli import version
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.prompts import KEYS, Prompt, encode
+from gardenpath.models.prompts import Prompt, encode, with_keys
 from gardenpath.models.scoring import measures
 from gardenpath.runs.progress import progress
 from gardenpath.studies.continuity.forward import Signal, embed, predict
@@ -23,15 +23,8 @@ def _scored(lm: LanguageModel, prompt: Prompt, signal: Signal, **columns: Sequen
 
 
 def _keyed(tables: list[pd.DataFrame], items: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    table = (
-        pd.concat(tables) if tables else pd.DataFrame(columns=["prompt", *columns, "delta_p", "m"])
-    )
-    return (
-        items[KEYS]
-        .reset_index(drop=True)
-        .join(table.set_index("prompt"), how="inner")
-        .reset_index(drop=True)
-    )
+    empty = pd.DataFrame(columns=["prompt", *columns, "delta_p", "m"]).astype({"prompt": int})
+    return with_keys(pd.concat(tables or [empty]), items)
 
 
 def _one_token_each(prompt: Prompt) -> bool:

@@ -55,7 +55,8 @@ def counting_items(count: int, seed: int) -> pd.DataFrame:
 def sum_items(count: int, seed: int) -> pd.DataFrame:
     """`n` is the sum's first digit, and `as_one_digit` those it would have if the shrunk operand
     were one of its digits."""
-    generator, rows = random.Random(seed), []
+    generator = random.Random(seed)
+    rows: list[tuple] = []
     while len(rows) < count:
         a, b = generator.randint(10, 59), generator.randint(10, 39)
         first, *others = (int(str(a + addend)[0]) for addend in (b, b // 10, b % 10))

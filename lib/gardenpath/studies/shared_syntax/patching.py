@@ -120,7 +120,8 @@ class Patcher:
 
     def region_map(self) -> pd.DataFrame:
         """Mean ODDS by `kind`, `layer` and `region`, patching at the region's last token."""
-        rows, branches = [], self.branches
+        rows: list[tuple] = []
+        branches = self.branches
         for region, name in list(enumerate(REGIONS))[1:]:
             if not all(side[region] for side in self.sides):
                 continue
