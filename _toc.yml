@@ -3,7 +3,53 @@ root: book/intro
 parts:
 - caption: The replication
   chapters:
+  - file: book/runs/pythia-70m-deduped/behavior/stimuli-paper_outside_data-True/index
+    title: Behavior
+  - file: book/runs/pythia-70m-deduped/dictionaries/treebank-ewt_outside_data-True/index
+    title: Dictionaries
+  - file: book/runs/pythia-70m-deduped/circuits/stimuli-paper_treebank-ewt_outside_data-True/index
+    title: Circuits
+  - file: book/runs/pythia-70m-deduped/causal/stimuli-paper_treebank-ewt_outside_data-True/index
+    title: Causal
+  - file: book/runs/pythia-70m-deduped/generalization/stimuli-paper_treebank-ewt_outside_data-True/index
+    title: Generalization
+  - file: book/runs/pythia-70m-deduped/readings/stimuli-paper_treebank-ewt_outside_data-True/index
+    title: Readings
+  - file: book/runs/pythia-70m-deduped/probes/stimuli-paper_treebank-ewt_outside_data-True/index
+    title: Probes
+  - file: book/runs/pythia-70m-deduped/comprehension/questions-paper_outside_data-True/index
+    title: Comprehension
+  - file: book/runs/pythia-70m-deduped/reuse/stimuli-paper_treebank-ewt_questions-paper_outside_data-True/index
+    title: Reuse
   - file: book/departures
+- caption: Beyond the paper
+  chapters:
+  - file: book/runs/pythia-70m-deduped/behavior/default/index
+    title: 'Behavior: new sentences'
+  - file: book/runs/pythia-70m-deduped/causal/default/index
+    title: 'Causal: new sentences'
+  - file: book/runs/pythia-70m-deduped/explore/default/index
+    title: Explore
+- caption: Other models and runs
+  chapters:
+  - file: book/runs/gpt2/behavior/default/index
+    title: 'Behavior: gpt2'
+  - file: book/runs/pythia-160m-deduped/behavior/default/index
+    title: 'Behavior: pythia-160m-deduped'
+  - file: book/runs/SmolLM2-135M-Instruct/behavior/default/index
+    title: 'Behavior: SmolLM2-135M-Instruct'
+  - file: book/runs/gpt2/causal/sites-resid-x6/index
+    title: 'Causal: gpt2'
+  - file: book/runs/pythia-160m-deduped/causal/sites-resid-x6/index
+    title: 'Causal: pythia-160m-deduped'
+  - file: book/runs/SmolLM2-135M-Instruct/causal/sites-resid-x6/index
+    title: 'Causal: SmolLM2-135M-Instruct'
+  - file: book/runs/gpt2/comprehension/default/index
+    title: 'Comprehension: gpt2'
+  - file: book/runs/pythia-160m-deduped/comprehension/default/index
+    title: 'Comprehension: pythia-160m-deduped'
+  - file: book/runs/SmolLM2-135M-Instruct/comprehension/default/index
+    title: 'Comprehension: SmolLM2-135M-Instruct'
 - caption: Guide
   chapters:
   - file: book/guide/running
