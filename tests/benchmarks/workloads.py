@@ -7,6 +7,7 @@ from gardenpath.data.stimuli import load_stimuli
 from gardenpath.models.prompts import encode
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries, Stored
+from torch.nn.functional import normalize
 
 STEPS, DRAWS = 10, 100
 
@@ -19,14 +20,15 @@ def prefixes(lm):
 
 def dictionaries(lm, features, k=0):
     """Without k they are ReLU, like the published ones, and about 50 features fire a token."""
-    w = torch.nn.functional.normalize(
-        torch.randn(features, lm.width, generator=torch.Generator().manual_seed(0))
-    )
+    w = normalize(torch.randn(features, lm.width, generator=torch.Generator().manual_seed(0)))
     found = {}
     for site, x in lm.record(torch.tensor([p.ids for p in prefixes(lm)]), lm.sites).items():
         mean = x[:, 1:].mean((0, 1))
-        bias = -w @ mean - 3 * (x[:, 1:] - mean).std() * (not k)
-        found[site] = Dictionary(w, bias, w, mean, k=k)
+        # First tokens lie far out along one line, where half of all random features would fire.
+        line = normalize(x[:, 0].mean(0) - mean, dim=0)
+        w_enc = w - (w @ line)[:, None] * line
+        bias = -w_enc @ mean - 3 * (x[:, 1:] - mean).std() * (not k)
+        found[site] = Dictionary(w_enc, bias, w, mean, k=k)
     return Dictionaries(lm, "random", {s: Stored(s, found.__getitem__, s) for s in found})
 
 
