@@ -23,8 +23,9 @@ def test_eight_bit_products_are_close():
         torch.randn(shape, generator=torch.Generator().manual_seed(1))
         for shape in ((64, 96), (40, 96), (40,))
     )
-    exact = linear(x, weight, bias)
-    assert (rough_linear(weight)(x, bias) - exact).norm() < 0.03 * exact.norm()
+    exact, rough = linear(x, weight, bias), rough_linear(weight)(x, bias)
+    assert (rough - exact).norm() < 0.03 * exact.norm()
+    torch.testing.assert_close(rough_linear(weight, once=True)(x, bias), rough)
 
 
 def test_the_rough_model_is_close_and_leaves_the_model_exact(any_lm):

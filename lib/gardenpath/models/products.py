@@ -57,14 +57,17 @@ def speed_up(network: nn.Module) -> None:
             layer.forward = partial(nn.functional.gelu, approximate="tanh")  # type: ignore[method-assign]
 
 
-def rough_linear(weight: Tensor) -> Callable[[Tensor, Tensor | None], Tensor]:
+def rough_linear(weight: Tensor, once: bool = False) -> Callable[[Tensor, Tensor | None], Tensor]:
     """An approximate `linear` of x [rows, inputs] and a bias, best when x is centred."""
     if not has_fast_products(weight):
         return lambda x, bias: nn.functional.linear(x, weight, bias)
     # Seven bits, because AVX2 adds pairs of products in sixteen and would overflow with eight.
     steps = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / 63
     whole = (weight / steps[:, None]).round_().to(torch.int8).contiguous()
-    packed = torch.ops.onednn.qlinear_prepack(whole, None)
+    # Packing costs more than a product, so it pays only for weights that are used again.
+    packed = (
+        whole.T.contiguous().to_mkldnn() if once else torch.ops.onednn.qlinear_prepack(whole, None)
+    )
     zeros = torch.zeros(len(weight), dtype=torch.long)
 
     def product(x: Tensor, bias: Tensor | None) -> Tensor:

@@ -6,6 +6,7 @@ Only k features a row are active, so the decoder and every gradient are sparse s
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
@@ -48,7 +49,9 @@ def sparse_gradients(
 
     # Regroup the active entries by feature, so that each feature sums over its own rows.
     flat = indices.flatten()
-    order = flat.int().argsort(stable=True)
+    # NumPy has a radix sort for small integers, which is over ten times faster than torch's sort.
+    small = flat.cpu().numpy().astype(np.min_scalar_type(sae.n_features))
+    order = torch.from_numpy(small.argsort(kind="stable")).to(x.device)
     counts = torch.bincount(flat, minlength=sae.n_features)
     rows, offsets = order // sae.k, counts.cumsum(0) - counts
 
@@ -87,7 +90,8 @@ def train(activations: Spill, recipe: Recipe, device: torch.device) -> Dictionar
                 yield from rows.tensor_split(max(len(rows) // recipe.batch, 1))
 
     for step, x in zip(range(1, steps + 1), batches(), strict=False):
-        gradients, error, counts = sparse_gradients(x, sae, rough_linear(sae.w_enc)(x, sae.b_enc))
+        scores = rough_linear(sae.w_enc, once=True)(x, sae.b_enc)
+        gradients, error, counts = sparse_gradients(x, sae, scores)
         for name, weight in sae.tensors.items():
             weight.grad = gradients[name]
         warm_up, decay = 20 * step / steps, (steps - step + 1) / (0.5 * steps)
