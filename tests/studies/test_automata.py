@@ -8,6 +8,7 @@ from gardenpath.studies.automata import baselines, languages, selection
 from gardenpath.studies.automata.extraction import Stage
 from gardenpath.studies.automata.machines import (
     counterexample,
+    from_table,
     precision_and_recall,
     regular_expression,
 )
@@ -121,6 +122,12 @@ def test_exact_scores_agree_with_enumeration():
     assert counterexample(found, true) == "0"
     assert precision_and_recall(found, true) == pytest.approx((1, 39 / 80))
     assert languages.compile_pattern(regular_expression(found)) == found
+
+
+def test_a_long_counterexample_is_found_without_listing_strings():
+    limited = {n: {"0": n + 1, "1": n + 1} for n in range(60)} | {60: {}}
+    found = from_table("01", limited, range(61))
+    assert counterexample(found, languages.compile_pattern("(0|1)*")) == "0" * 61
 
 
 def test_merging_recounts_and_the_computed_valid_rate_matches_sampling():

@@ -62,9 +62,16 @@ def state_after(dfa: DFA, text: str) -> int | None:
 def counterexample(found: DFA, true: DFA) -> str | None:
     """A shortest string on which the two disagree, or None if they are equivalent."""
     difference = found.to_complete().symmetric_difference(true.to_complete())
-    if difference.isempty():
-        return None
-    return next(difference.words_of_length(difference.minimum_word_length()))
+    # Breadth first over states: automata-lib would list every string of that length.
+    queue, seen = [(difference.initial_state, "")], {difference.initial_state}
+    for state, text in queue:
+        if state in difference.final_states:
+            return text
+        for symbol, target in sorted(difference.transitions[state].items()):
+            if target not in seen:
+                seen.add(target)
+                queue.append((target, text + symbol))
+    return None
 
 
 def precision_and_recall(found: DFA, true: DFA) -> tuple[float, float]:
