@@ -142,6 +142,7 @@ def test_correlations_triples_and_the_widget():
     assert all(
         sorted(t) == [(1, 0), (1, 1), (1, 2)] for t in head_maps.random_triples(top, 6, 3, 0)
     )
-    _, second, result = views.compare_heads(head_maps.as_table(maps, 6)).children[0].children
+    controls, chart = views.compare_heads(head_maps.as_table(maps, 6)).children
+    (_, second, result), before = controls.children, chart.outputs
     second.value = "a"
-    assert result.value == "r = 1.00"
+    assert result.value == "r = 1.00" and chart.outputs != before

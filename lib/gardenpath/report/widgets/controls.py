@@ -56,5 +56,6 @@ def row(*children: Any) -> widgets.HBox:
 
 
 def draw(output: widgets.Output, chart: alt.TopLevelMixin) -> None:
+    # Capturing with `with output:` can leave papermill waiting for ever.
     data = mime_bundle(chart, picture=False)
     output.outputs = ({"output_type": "display_data", "data": data, "metadata": {}},)

@@ -3,9 +3,8 @@
 import altair as alt
 import ipywidgets as widgets
 import pandas as pd
-from IPython.display import display
 
-from gardenpath.report.charts.theme import mime_bundle
+from gardenpath.report.widgets.controls import draw
 from gardenpath.studies.shared_syntax.pairs import REGIONS
 
 
@@ -73,10 +72,14 @@ def compare_heads(table: pd.DataFrame) -> widgets.VBox:
     names = list(table["construction"].unique())
     menus = [widgets.Dropdown(options=names, value=name) for name in (names[0], names[-1])]
     odds, result = table.pivot_table("odds", ["layer", "head"], "construction"), widgets.Label()
+    output = widgets.Output()
 
-    def update(first: str, second: str) -> None:
+    def update(_: object = None) -> None:
+        first, second = (menu.value for menu in menus)
         result.value = f"r = {odds[first].corr(odds[second]):.2f}"
-        display(mime_bundle(head_maps(table, first, second, menus=False), picture=False), raw=True)
+        draw(output, head_maps(table, first, second, menus=False))
 
-    output = widgets.interactive_output(update, {"first": menus[0], "second": menus[1]})
+    for menu in menus:
+        menu.observe(update, "value")
+    update()
     return widgets.VBox([widgets.HBox([*menus, result]), output])
