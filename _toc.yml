@@ -50,6 +50,10 @@ parts:
     title: 'Comprehension: pythia-160m-deduped'
   - file: book/runs/SmolLM2-135M-Instruct/comprehension/default/index
     title: 'Comprehension: SmolLM2-135M-Instruct'
+- caption: Related mechanisms
+  chapters:
+  - file: book/runs/small-networks/automata/default/index
+    title: Automata
 - caption: Guide
   chapters:
   - file: book/guide/running
