@@ -52,6 +52,8 @@ parts:
     title: 'Comprehension: SmolLM2-135M-Instruct'
 - caption: Related mechanisms
   chapters:
+  - file: book/runs/pythia-160m-deduped/continuity/default/index
+    title: 'Continuity: pythia-160m-deduped'
   - file: book/runs/small-networks/automata/default/index
     title: Automata
 - caption: Guide
