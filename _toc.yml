@@ -30,6 +30,8 @@ parts:
     title: 'Causal: new sentences'
   - file: book/runs/pythia-70m-deduped/explore/default/index
     title: Explore
+  - file: book/runs/pythia-70m-deduped/robustness/stimuli-paper_treebank-ewt_grid-full_outside_data-True/index
+    title: Robustness
 - caption: Other models and runs
   chapters:
   - file: book/runs/gpt2/behavior/default/index
