@@ -20,6 +20,20 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def against_simpler_tools(parts: Iterable[Part]) -> str:
+    """R3 in a sentence that names the losses as well as the wins."""
+    verbs = {SUPPORTED: "beat", NOT_SUPPORTED: "lose to", INCONCLUSIVE: "cannot be told from"}
+    rivals: dict[tuple[str, str], list[str]] = {}
+    for part in parts:
+        if part.claim == "R3" and part.verdict in verbs:
+            rival = "raw neurons" if "neurons" in part.part else "a difference of means"
+            rivals.setdefault((part.part.split(":")[0], verbs[part.verdict]), []).append(rival)
+    outcomes = [f"{verb} {listed(own)} on {name}" for (name, verb), own in rivals.items()]
+    if not outcomes:
+        return "Features could not be compared with simpler tools."
+    return f"For edits of the same size, features {'; they '.join(outcomes)}."
+
+
 def robustness_findings(
     parts: list[Part], reversed_: pd.DataFrame, correlations: pd.DataFrame
 ) -> list[str]:
@@ -31,13 +45,6 @@ def robustness_findings(
         "although most of the features differ from one dictionary to the next",
         "and about half of the features come back each time",
     )  # fmt: skip
-    beaten = [p for p in parts if p.claim == "R3" and p.verdict == SUPPORTED]
-    wins = {
-        other: listed(p.part.split(":")[0] for p in beaten if other in p.part).replace(
-            "none", "no structure"
-        )
-        for other in ("neurons", "mean direction")
-    }
     words = in_words(
         parts, "R5",
         "The clamps also move words and phrases that the search never saw",
@@ -46,9 +53,9 @@ def robustness_findings(
     )  # fmt: skip
     probe = in_words(
         parts, "R6",
-        "they change a probe's parse",
-        "they do not always change a probe's parse",
-        "they may not change a probe's parse",
+        "they move a probe to the intended parse",
+        "they do not always move a probe to the intended parse",
+        "they may not move a probe to the intended parse",
     )  # fmt: skip
     third = in_words(
         parts,
@@ -67,8 +74,7 @@ def robustness_findings(
         )
     return [
         f"Across dictionaries and treebanks, clamping reverses {often} settings, {same}.",
-        f"For edits of the same size, features reliably beat raw neurons on {wins['neurons']}, "
-        f"and a plain difference of means on {wins['mean direction']}.",
+        against_simpler_tools(parts),
         f"{words}; {probe}; and {third}.",
         people,
     ]

@@ -84,7 +84,9 @@ class Inputs:
         kept = self.all_items["condition"] != "MVRR"
         if kept.all() or not kept.any():
             return self.all_items
-        self.remarks.append("MV/RR is left out, as in the paper: both its tokens are improbable.")
+        self.remarks.append(
+            "As in the paper, the two-token test leaves out MV/RR: both its tokens are improbable."
+        )
         return self.all_items[kept]
 
     @cached_property
