@@ -32,6 +32,8 @@ parts:
     title: Explore
   - file: book/runs/pythia-70m-deduped/robustness/stimuli-paper_treebank-ewt_grid-full_outside_data-True/index
     title: Robustness
+  - file: book/runs/all-models/across_models/default/index
+    title: Across models
 - caption: Other models and runs
   chapters:
   - file: book/runs/gpt2/behavior/default/index
@@ -54,6 +56,8 @@ parts:
     title: 'Comprehension: SmolLM2-135M-Instruct'
 - caption: Related mechanisms
   chapters:
+  - file: book/runs/pythia-160m-deduped/shared_syntax/outside_data-True/index
+    title: 'Shared syntax: pythia-160m-deduped'
   - file: book/runs/pythia-160m-deduped/continuity/default/index
     title: 'Continuity: pythia-160m-deduped'
   - file: book/runs/small-networks/automata/default/index
