@@ -39,7 +39,7 @@ def test_every_chart_draws_offline_and_nothing_is_dead(page, source):
 def test_the_explorer_page_works_without_a_kernel(page):
     page.goto(next(BUILT.glob("runs/*/explore/*/index.html")).as_uri())
     for control, value, changes in (
-        ("structure", "1", "card"),
+        ("structure", "1", "firing"),
         ("sentence", "1", "firing"),
         ("feature", "1", "card"),
         ("strength", "4", "prediction"),
