@@ -58,6 +58,8 @@ parts:
   chapters:
   - file: book/runs/pythia-160m-deduped/shared_syntax/outside_data-True/index
     title: 'Shared syntax: pythia-160m-deduped'
+  - file: book/runs/pythia-70m-deduped/shared_syntax/outside_data-True/index
+    title: 'Shared syntax: pythia-70m-deduped'
   - file: book/runs/gpt2/continuity/default/index
     title: 'Continuity: gpt2'
   - file: book/runs/pythia-160m-deduped/continuity/default/index
