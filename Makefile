@@ -9,7 +9,8 @@ run: .venv/installed
 	@echo "Open _build/html/index.html for the book, and your own run with:"
 	@echo "  $(BIN)/jupyter lab results/pythia-70m-deduped/causal/default/notebook.ipynb"
 
-test: lint book
+test: .venv/installed-dev
+	@$(MAKE) --no-print-directory -j 2 lint book
 	$(BIN)/gardenpath stale
 	$(BIN)/pytest -n 2 --dist loadfile
 

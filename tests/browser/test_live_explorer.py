@@ -1,10 +1,13 @@
 import pandas as pd
+import pytest
 from gardenpath.circuits.clamps import clamp
+from gardenpath.circuits.label_files import load_labels
 from gardenpath.circuits.labels import label_features
 from gardenpath.circuits.steering import typed_item
 from gardenpath.data.treebank import load_treebank
 from gardenpath.models.loading import load_model
 from gardenpath.models.scoring import score
+from gardenpath.runs.errors import InputError
 from gardenpath.saes.loading import load_dictionaries
 from lab import run_all, serving, slide, type_in
 from playwright.sync_api import expect
@@ -82,6 +85,5 @@ def test_type_pick_slide_label_and_reopen(browser, tmp_path):
     assert set(
         features.loc[features["site"] + "/" + features["feature"].astype(str) == mine, "label"]
     ) == {"subject detector"}
-    assert "would mean nothing" in papermill(
-        "causal", tmp_path, succeeds=False, labels="labels.csv", seed=1, **SETTINGS
-    )
+    with pytest.raises(InputError, match="would mean nothing"):
+        load_labels(tmp_path / "labels.csv", dict.fromkeys(saes.key, "retrained"), published=False)

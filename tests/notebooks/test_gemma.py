@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import standins
+import tiny
 from gardenpath.runs.parameters import NOTEBOOKS
 from running import assert_claims_are_judged, in_process, jobs_for, papermill, result_folder, table
 
@@ -36,6 +37,9 @@ def test_every_chapter_works_with_gemma(tmp_path, gemma):
     notebooks = [name for name, takes in NOTEBOOKS.items() if "model" in takes]
     jobs = jobs_for(notebooks, **given)
     dict(jobs)["causal"]["labels"] = "auto"
+    shallow = tiny.save_model(tmp_path / "shallow", "gemma2", words=2000)
+    for study in ("shared_syntax", "continuity"):  # they use no dictionaries, and sweep every layer
+        dict(jobs)[study]["model"] = shallow
     dict(jobs)["comprehension"]["outside_data"] = True
     boolq = standins.snapshot(Path(gemma["HF_HUB_CACHE"]), "google/boolq", "dataset") / "data"
     boolq.mkdir()

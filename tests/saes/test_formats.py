@@ -133,7 +133,8 @@ def test_only_the_needed_members_of_marks_archive_are_read(
             archive.writestr(
                 f"dictionaries/pythia-70m-deduped/{site}/10_32768/ae.pt", weights.getvalue()
             )
-    lm = replace(load_model(tiny_folder), name="pythia-70m-deduped")
+    lm = load_model(tiny_folder)
+    lm.name = "pythia-70m-deduped"
     torch.testing.assert_close(
         features(load_dictionaries(lm, "published", "attn_1"), "attn_1"), CENTRED
     )

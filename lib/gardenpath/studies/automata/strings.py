@@ -1,6 +1,7 @@
 """A language's strings, split for training and testing."""
 
 import random
+from functools import cache
 from typing import NamedTuple
 
 import pandas as pd
@@ -17,8 +18,9 @@ class Strings(NamedTuple):
     ood: list[str]  # the longest fifth; for dates, those with the largest digit sums
 
 
-def real_dates() -> list[str]:
-    return list(pd.date_range("1900-01-01", "2023-03-16").strftime("%m/%d/%Y"))
+@cache
+def real_dates() -> tuple[str, ...]:
+    return tuple(pd.date_range("1900-01-01", "2023-03-16").strftime("%m/%d/%Y"))
 
 
 def _walks(language: Language, count: int, generator: random.Random) -> list[str]:
