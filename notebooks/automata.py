@@ -33,11 +33,12 @@ from gardenpath.report.findings import in_words
 from gardenpath.report.page import say, show_chart, show_html, show_table
 from gardenpath.stats.intervals import summarize
 from gardenpath.studies.automata import languages, rules
-from gardenpath.studies.automata.drawing import draw, hidden_states, side_by_side
+from gardenpath.studies.automata.drawing import draw, side_by_side
 from gardenpath.studies.automata.machines import regular_expression
 from gardenpath.studies.automata.networks import HAND_BUILT, LSTM, NANO, PUBLISHED, UNTRAINED, WIDE
 from gardenpath.studies.automata.readings import clusters_at_the_noun
 from gardenpath.studies.automata.sizes import SIZES
+from gardenpath.studies.automata.state_chart import hidden_states
 from gardenpath.studies.automata.trials import BASELINES, BLIND, GUIDED, Trial, score_all
 
 everything = run["language"] == "all"
@@ -125,7 +126,8 @@ show_table(
 #
 # A valid rate measures precision alone: an automaton that knows one string scores 100%. So we also
 # test equivalence exactly, and print a shortest string on which the two disagree. In the drawings,
-# the short arrow marks the start, and a double ring accepts.
+# the short arrow marks the start, and a double ring accepts. Small automata also get their
+# regular expression.
 
 # %%
 models = (NANO,) if everything else (LSTM, NANO, WIDE)
@@ -142,8 +144,8 @@ for trial in drawn:
             draw(trial.language.dfa, f"{name}: true"), draw(found, f"From {trial.model}: {outcome}")
         )
     )
-    if found is not None:
-        say(f"As a regular expression: `{regular_expression(found)}`")
+    if found is not None and (pattern := regular_expression(found)):
+        say(f"As a regular expression: `{pattern}`")
 shown = drawn[2:] if everything else drawn
 show_chart(
     hidden_states(shown),

@@ -86,9 +86,7 @@ else:
         "Right of the line, the model prefers the garden path.",
     )
     means = named.groupby(["condition", "verb"], sort=False)[["p_gp", "p_non_gp", "delta_p"]].mean()
-    show_table(
-        means.reset_index().sort_values("condition", kind="stable"), "Mean probabilities.", 4
-    )
+    show_table(means.loc[named["condition"].unique()].reset_index(), "Mean probabilities.", 4)
     for condition, rows in scores.query("verb == 'ambiguous'").groupby("condition", sort=False):
         delta = mean(rows, "delta_p")
         reading = "the GP" if delta.low > 0 else "the non-GP" if delta.high < 0 else "neither"

@@ -189,7 +189,8 @@ for ablation, rows in curves.groupby("ablation", sort=False):
 table = faithfulness_table(curves)
 show_table(
     table,
-    "The circuits at the threshold. The paper's F is the mean of ratios under zero ablation.",
+    "The circuits at the threshold. Under zero ablation, the paper reports the mean of ratios, and "
+    "this page's finding the steadier ratio of means.",
     2,
 )
 tables = {"nodes": nodes.drop(columns="high"), "exact": exact, "faithfulness": curves}
@@ -211,10 +212,11 @@ if chapter.second_set:
 # %% tags=["hide-input"]
 zeroed = table[table["ablation"] == "zero"].set_index("condition")["F, ratio of means"]
 summary = [
-    f"{title(row['condition'])}: {row['feature nodes']} feature nodes, {row['syntactic']} of them "
-    f"syntactic, with held-out faithfulness {zeroed[row['condition']]} (ratio of means)."
+    f"The {title(row['condition'])} circuit has {row['feature nodes']} feature nodes, of which "
+    f"{row['syntactic']} are syntactic. Its faithfulness is {zeroed[row['condition']]}."
     for row in counts
 ]
+summary.append("A faithfulness of 1 would explain the whole preference on held-out items.")
 summary.append(f"Estimated and exact effects of the top nodes correlate at r = {correlation:.2f}.")
 claims = size_claims(nodes, curves, lm.name, saes.source == "published", threshold) + shape_claims(
     nodes, lm.n_layers

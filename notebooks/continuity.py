@@ -199,7 +199,8 @@ shapes = pd.concat(
 columns = {name: (name, "mean") for name in ("correct", "steepness", "overshoot", "overshoots")}
 show_table(
     shapes.groupby("curves", sort=False).agg(number=("path", "size"), **columns).reset_index(),
-    "Means over curves. Correct is the accuracy at the two unmixed ends, and overshoots a share.",
+    "Means over curves. Correct is the accuracy at the two unmixed ends; ignoring the noun can "
+    "score up to 0.75, since the question true of both has its own wording. Overshoots is a share.",
 )
 
 # %% [markdown]

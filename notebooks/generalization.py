@@ -111,7 +111,8 @@ for name, rows in results.groupby("set", sort=False):
         f"The paper's Figure 6 on the `{name}` prefixes. Large dots are means with 95% intervals "
         "over verbs. Small dots are up to 1,000 items or, for the control, draws.",
     )
-    summary += [f"{name}: {line}" for line in describe_reversals(rows[rows["draw"].isna()])]
+    outcomes = describe_reversals(rows[rows["draw"].isna()])
+    summary += [f"On the `{name}` prefixes, {line}" for line in outcomes]
 by_length = results.query("set == 'generated' and intervention in ('none', 'targeted')")
 by_length = by_length.merge(generated[["condition", "item", "words"]]).sort_values(
     "words", kind="stable"

@@ -153,8 +153,8 @@ summary = [
 for condition, rows in overlaps.groupby("condition", sort=False):
     found, chance, ceiling = rows["IoU without positions"]
     summary.append(
-        f"{title(condition)}: ignoring positions, the circuits' IoU is {found:.1%}, "
-        f"against {chance:.1%} by chance and {ceiling:.1%} between two halves."
+        f"{title(condition)}: the circuits for answering and for parsing share {found:.1%} of their "
+        f"features, against {chance:.1%} by chance and {ceiling:.1%} for two parsing circuits."
     )
 claims = chapter.with_dictionaries(reuse_claims(overlaps, answers, on_prefixes, lm.name))
 chapter.finish(

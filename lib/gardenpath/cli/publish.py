@@ -7,10 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+import yaml
 
 from gardenpath.cli.jobs import EXECUTED
 from gardenpath.report.charts.theme import MIME
-from gardenpath.report.published_runs import book_root, write_contents
+from gardenpath.report.published_runs import (
+    BEYOND,
+    OTHERS,
+    RELATED,
+    REPLICATION,
+    book_root,
+    find_runs,
+)
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import replacing_folder
 
@@ -56,6 +64,20 @@ def _page(notebook: Any, files: list[str]) -> Any:
     return nbformat.v4.new_notebook(cells=cells, metadata=kept)
 
 
+def _write_contents(root: Path) -> None:
+    """Rewrite the runs in `_toc.yml`. Prose pages stay, after the runs of their part."""
+    path = root / "_toc.yml"
+    contents, runs = yaml.safe_load(path.read_text("utf-8")), find_runs(root)
+    parts: dict[str, list] = {caption: [] for caption in (REPLICATION, BEYOND, OTHERS, RELATED)}
+    for run in runs:
+        parts[run.part].append({"file": f"book/{run.page}", "title": run.title})
+    for part in contents["parts"]:
+        prose = [page for page in part["chapters"] if not page["file"].startswith("book/runs/")]
+        parts.setdefault(part["caption"], []).extend(prose)
+    contents["parts"] = [{"caption": c, "chapters": pages} for c, pages in parts.items() if pages]
+    path.write_text(yaml.safe_dump(contents, sort_keys=False), "utf-8")
+
+
 def publish(paths: list[Path], root: Path) -> None:
     for notebook, folder, record in [_find(path) for path in paths]:
         target = root / "book" / "runs" / record["name"]
@@ -66,7 +88,7 @@ def publish(paths: list[Path], root: Path) -> None:
             page = json.dumps(_page(notebook, files), ensure_ascii=False, separators=(",", ":"))
             (staging / "index.ipynb").write_text(page + "\n", "utf-8")
         print(f"published {target}")
-    write_contents(root)
+    _write_contents(root)
 
 
 def main(options: Namespace) -> None:

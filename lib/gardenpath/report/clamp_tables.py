@@ -41,5 +41,4 @@ def label_depths(
 
 def intervention_means(scores: pd.DataFrame) -> pd.DataFrame:
     groups = scores.groupby(["condition", "intervention"], sort=False)
-    means = groups[["p_gp", "p_non_gp", "delta_p", "disturbance"]].mean().reset_index()
-    return means.rename(columns={"p_gp": "p(GP)", "p_non_gp": "p(non-GP)", "delta_p": "Δp"})
+    return groups[["p_gp", "p_non_gp", "delta_p", "disturbance"]].mean().reset_index()

@@ -8,6 +8,8 @@ from gardenpath.data.contrasts import title
 from gardenpath.report.charts.theme import mime_bundle
 from gardenpath.report.verdict_table import markup
 
+_HEADINGS = {"condition": "structure", "p_gp": "p(GP)", "p_non_gp": "p(non-GP)", "delta_p": "Δp"}
+
 
 def html_bundle(html: str, plain: str) -> dict[str, str]:
     # The class stops MathJax from reading a user's dollar signs as mathematics.
@@ -27,8 +29,13 @@ def show_html(html: str) -> None:
 def show_table(table: pd.DataFrame, caption: str, digits: int = 3) -> None:
     if "condition" in table:
         table = table.assign(condition=table["condition"].map(title))
-    table = table.rename(columns=lambda name: str(name).replace("_", " ")).rename_axis(columns=None)
-    html = table.to_html(index=False, border=0, na_rep="", float_format=f"{{:.{digits}f}}".format)
+    table = table.rename(columns=lambda name: _HEADINGS.get(name, str(name).replace("_", " ")))
+    html = table.rename_axis(columns=None).to_html(
+        index=False,
+        border=0,
+        na_rep="",
+        float_format=lambda number: f"{number:z.{digits}f}".replace("-", "−"),
+    )
     html = f'<p class="gp-caption">{markup(caption)}</p><div class="gp-table">{html}</div>'
     display(html_bundle(html, caption), raw=True)
 

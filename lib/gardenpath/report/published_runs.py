@@ -1,4 +1,4 @@
-"""Finished runs on disk, and the book's contents page that lists the published ones."""
+"""Finished runs on disk, and the part of the book that each belongs to."""
 
 import json
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.model_names import PYTHIA
@@ -89,17 +88,3 @@ def book_root(folder: Path) -> Path:
 
 def find_runs(root: Path) -> list[StoredRun]:
     return stored_runs(root / "book" / "runs")
-
-
-def write_contents(root: Path) -> None:
-    """Rewrite the runs in `_toc.yml`. Prose pages stay, after the runs of their part."""
-    path = root / "_toc.yml"
-    contents, runs = yaml.safe_load(path.read_text("utf-8")), find_runs(root)
-    parts: dict[str, list] = {caption: [] for caption in (REPLICATION, BEYOND, OTHERS, RELATED)}
-    for run in runs:
-        parts[run.part].append({"file": f"book/{run.page}", "title": run.title})
-    for part in contents["parts"]:
-        prose = [page for page in part["chapters"] if not page["file"].startswith("book/runs/")]
-        parts.setdefault(part["caption"], []).extend(prose)
-    contents["parts"] = [{"caption": c, "chapters": pages} for c, pages in parts.items() if pages]
-    path.write_text(yaml.safe_dump(contents, sort_keys=False), "utf-8")

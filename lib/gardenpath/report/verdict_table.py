@@ -22,17 +22,15 @@ def badge(verdict: str) -> str:
 
 
 def verdict_of(parts: pd.DataFrame) -> str:
-    text = badge(combine(parts["verdict"]))
-    analogues = parts["analogue"].fillna("")
-    if analogues.ne("").any():
-        combined = combine(analogues.mask(analogues == "", parts["verdict"]))
-        text += f"<br><small>local analogue: {escape(combined)}</small>"
-    return text
+    verdict, analogues = combine(parts["verdict"]), parts["analogue"].fillna("")
+    analogue = combine(analogues.mask(analogues == "", parts["verdict"]))
+    aside = f"<br><small>local analogue: {escape(analogue)}</small>"
+    return badge(verdict) + aside * (analogue != verdict)
 
 
 def measured(part: pd.Series) -> str:
     estimate = Estimate(part["value"], part["low"], part["high"])
-    return "" if pd.isna(estimate.value) else f"{estimate:.3g}".replace("-", "−")
+    return "" if pd.isna(estimate.value) else f"{estimate:.3g}"
 
 
 def html_table(header: list[str], rows: list[list[str]]) -> str:

@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
         return cls(float(value), float(value), float(value))
 
     def __format__(self, spec: str) -> str:
-        value, low, high = (format(number, spec or "+.2f") for number in self)
+        value, low, high = (format(number, spec or "+.2f").replace("-", "−") for number in self)
         return value if self.low == self.high else f"{value} [{low}, {high}]"
 
 

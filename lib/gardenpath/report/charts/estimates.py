@@ -83,7 +83,8 @@ def lines(
     """`value` against x for each series, with a band if there are `low` and `high` columns."""
     color = alt.Color(f"{series}:N", scale=colors(summary[series]), title=None)
     if x_type == "ordinal":
-        across = alt.X(f"{x}:O", sort=list(summary[x].unique()), axis=alt.Axis(labelAngle=-40))
+        angle = -40 if (summary[x].astype("str").str.len() > 2).any() else 0
+        across = alt.X(f"{x}:O", sort=list(summary[x].unique()), axis=alt.Axis(labelAngle=angle))
     else:
         across = alt.X(
             f"{x}:Q", scale=alt.Scale(type=x_type), axis=alt.Axis(tickCount=4, format=",.5~g")
@@ -99,7 +100,7 @@ def lines(
         tooltip = [f"{series}:N", f"{x}:N", *(_NUMBERS if "low" in rows else _NUMBERS[:1])]
         layers = [
             base.mark_line(clip=True).encode(y("value")),
-            base.mark_circle(clip=True, opacity=1).encode(y("value"), tooltip=tooltip),
+            base.mark_circle(clip=bool(y_domain), opacity=1).encode(y("value"), tooltip=tooltip),
         ]
         if "low" in rows:
             layers.append(base.mark_area(opacity=0.15, clip=True).encode(y("low"), y2="high"))

@@ -10,21 +10,21 @@ import vl_convert
 # JupyterLab knows Vega-Lite up to version 5, so charts keep to its features.
 MIME = "application/vnd.vegalite.v5+json"
 GP, NON_GP, GREY, INK = "#D55E00", "#0072B2", "#8A8A8A", "#222222"
-_OTHERS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#6A3D9A")
+PALETTE = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#6A3D9A")
 _FIXED = {
     **dict.fromkeys(["GP", "p(GP)", "GP-only verb", "pro-GP"], GP),
     **dict.fromkeys(["non-GP", "p(non-GP)", "non-GP-only verb", "pro-non-GP"], NON_GP),
     **dict.fromkeys(["neither", "random", "chance", "error", "control"], GREY),
     **dict.fromkeys(["none", "ambiguous verb", "ambiguous", "whole model"], INK),
-    "targeted": _OTHERS[0],
-    "permuted": _OTHERS[1],
+    "targeted": PALETTE[0],
+    "permuted": PALETTE[1],
 }
 
 
 def colors(names: Iterable[str]) -> alt.Scale:
     """A reading always has its own colour, and nothing else takes it."""
     domain = list(dict.fromkeys(names))
-    free = [color for color in _OTHERS if color not in {_FIXED.get(name) for name in domain}]
+    free = [color for color in PALETTE if color not in {_FIXED.get(name) for name in domain}]
     spare = iter(free * len(domain))
     return alt.Scale(domain=domain, range=[_FIXED.get(name) or next(spare) for name in domain])
 

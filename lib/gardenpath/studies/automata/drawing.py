@@ -1,18 +1,12 @@
-"""Automata as SVG, and hidden states as a chart. Neither needs a system package."""
+"""Automata as SVG, with no system package."""
 
 import cmath
 from collections import defaultdict
 from html import escape
 
-import altair as alt
-import numpy as np
-import pandas as pd
 from automata.fa.dfa import DFA
-from sklearn.decomposition import PCA
 
 from gardenpath.report.charts.theme import INK
-from gardenpath.studies.automata.machines import state_after
-from gardenpath.studies.automata.trials import Trial
 
 _RADIUS, _MOST_DRAWN, _LIT = 13, 30, "#F0E442"
 
@@ -74,7 +68,7 @@ def draw(dfa: DFA | None, caption: str, lit: int | None = None) -> str:
             centre = f'cx="{place.real:.0f}" cy="{place.imag:.0f}" fill="{_LIT if state == lit else "white"}"'
             radii = (_RADIUS, _RADIUS - 3)[: 1 + (state in dfa.final_states)]
             parts += [*(f'<circle {centre} r="{r}"/>' for r in radii), _text(place, str(state))]
-        half = ring + 60
+        half = max(ring, 50) + 60
         high = half if count > 2 else 62
         picture = (
             f'<svg viewBox="{-half} {-high} {2 * half} {2 * high}" role="img" aria-label="{escape(caption)}" '
@@ -84,43 +78,4 @@ def draw(dfa: DFA | None, caption: str, lit: int | None = None) -> str:
 
 
 def side_by_side(*pictures: str) -> str:
-    return f'<div style="display:flex;flex-wrap:wrap;gap:12px">{"".join(pictures)}</div>'
-
-
-def hidden_states(trials: list[Trial]) -> alt.ConcatChart:
-    """The commonest prefixes' vectors on their first two principal components."""
-    charts = []
-    for trial in trials:
-        tree, dfa = trial.tree, trial.language.dfa
-        nodes = np.argsort(-tree.visits, kind="stable")[:250]
-        x, y = PCA(2, svd_solver="full").fit_transform(tree.vectors[nodes]).astype(float).round(2).T
-        prefixes = [tree.prefixes[node] for node in nodes]
-        states = [str(state_after(dfa, p)).replace("None", "dead") for p in prefixes]
-        table = pd.DataFrame(
-            {
-                "x": x,
-                "y": y,
-                "prefix": prefixes,
-                "state": states,
-                "cluster": trial.chosen.labels[nodes],
-            }
-        )
-        title = f"{trial.model} on {trial.language.name[:20]}"
-        palette = ["#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#6A3D9A"]
-        chart = (
-            alt.Chart(table, title=title, width=150, height=150)
-            .mark_point(size=30, opacity=0.8)
-            .encode(
-                alt.X("x:Q", title="component 1"),
-                alt.Y("y:Q", title="component 2"),
-                alt.Color("state:N", title="true state", scale=alt.Scale(range=palette)),
-                alt.Shape(
-                    "state:N",
-                    title="true state",
-                    scale=alt.Scale(range=["circle", "square", "triangle", "diamond", "cross"]),
-                ),
-                tooltip=["prefix", "state", "cluster"],
-            )
-        )
-        charts.append(chart)
-    return alt.concat(*charts, columns=3)
+    return f'<div style="display:flex;flex-wrap:wrap;align-items:flex-end;gap:12px">{"".join(pictures)}</div>'

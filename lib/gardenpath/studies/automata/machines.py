@@ -84,10 +84,10 @@ def precision_and_recall(found: DFA, true: DFA) -> tuple[float, float]:
     return float(np.mean(precision)), float(np.mean(recall))
 
 
-def regular_expression(dfa: DFA) -> str:
-    """By state elimination, whose output explodes on all but small automata."""
-    if dfa.isempty():
-        return "no string"
+def regular_expression(dfa: DFA) -> str | None:
+    """A short one, if there is any: state elimination explodes on all but small automata."""
     loops = sum(t <= s for s, edges in dfa.transitions.items() for t in set(edges.values()))
-    pattern = GNFA.from_dfa(dfa).to_regex() if loops <= 8 and len(dfa.states) <= 20 else None
-    return "too long to print" if pattern is None or len(pattern) > 300 else pattern or "()"
+    if dfa.isempty() or loops > 8 or len(dfa.states) > 20:
+        return None
+    pattern = GNFA.from_dfa(dfa).to_regex() or "()"
+    return pattern if len(pattern) <= 300 else None
