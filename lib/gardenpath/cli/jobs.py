@@ -14,6 +14,7 @@ from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import file_hash, fingerprint
 from gardenpath.runs.model_names import PYTHIA, is_folder
 from gardenpath.runs.parameters import NOTEBOOKS, PARAMETERS, is_path, resolve
+from gardenpath.runs.progress import notice
 from gardenpath.runs.run import Run
 
 EXECUTED, _STAMP = "notebook.ipynb", ".job"
@@ -75,6 +76,7 @@ class Job:
 
     def execute(self) -> Outcome:
         """A failure is returned, not raised, and leaves the notebook so far as its log."""
+        notice(f"running {self.run.name}")
         started, stamp = time.time(), self._code_stamp()
         folder = self.cwd / self.run.folder
         log = folder.parents[2] / "logs" / f"{'_'.join(self.run.name.parts)}.ipynb"

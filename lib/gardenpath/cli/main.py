@@ -74,3 +74,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"gardenpath: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        print("\ngardenpath: stopped. The same command resumes from here.", file=sys.stderr)
+        return 130
