@@ -1,51 +1,28 @@
-"""What a run's parameters name, each loaded on first use and recorded in `run.json`."""
+"""An experiment's inputs: the folds, circuits and clamps that follow from what a run loads."""
 
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gardenpath.circuits.activity import activity
 from gardenpath.circuits.attribution import attribute, find_circuit
-from gardenpath.circuits.label_files import load_labels, paper_nodes
-from gardenpath.circuits.labels import label_features, labelled
+from gardenpath.circuits.labels import labelled
 from gardenpath.circuits.plans import choose_clamps, derive_contrast
-from gardenpath.data.contrasts import CONTRASTS, ROLES, UNCLEAR, Contrast
-from gardenpath.data.folds import Fold, subsample, swap_halves, transfer
-from gardenpath.data.label_table import read_labels
-from gardenpath.data.questions import PAPER_FILES, load_questions
-from gardenpath.data.sentences import sap_sentences
-from gardenpath.data.stimuli import load_stimuli, stimulus_path, version
-from gardenpath.data.treebank import Sentence, Treebank, load_treebank
-from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.loading import load_model
-from gardenpath.models.prompts import encode
+from gardenpath.data.contrasts import CONTRASTS, ROLES, Contrast
+from gardenpath.data.folds import Fold, swap_halves, transfer
+from gardenpath.data.stimuli import version
 from gardenpath.models.scoring import score
+from gardenpath.report.loaded import Loaded
 from gardenpath.runs.errors import InputError
-from gardenpath.runs.files import file_hash, fingerprint
-from gardenpath.runs.model_names import short_name
-from gardenpath.runs.parameters import NOTEBOOKS, is_path, resolve
+from gardenpath.runs.parameters import NOTEBOOKS, resolve
 from gardenpath.runs.run import Run
-from gardenpath.runs.site_names import select_sites
-from gardenpath.saes.loading import load_dictionaries
-from gardenpath.saes.store import Dictionaries
 
 IN_SAMPLE = "paper (in sample)"
 
 
-class Inputs:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.paper_labels = run.parameters.get("labels") == "paper"
-        self.own_labels = "labels" in run.parameters and is_path("labels", run["labels"])
-        # The authors' labels replace the search, except where the search itself is on show.
-        self.searches = not self.paper_labels or run.notebook in ("circuits", "reuse", "explore")
-        self.remarks: list[str] = []  # shown at the top of the page
-        if self.own_labels:
-            read_labels(run["labels"])
-
+class Inputs(Loaded):
     def varied(self, **changes: Any) -> "Inputs":
         """The causal chapter's inputs under other settings, with this model and these folds."""
         shared = {k: v for k, v in self.run.parameters.items() if k in NOTEBOOKS["causal"]}
@@ -53,48 +30,6 @@ class Inputs:
         other = Inputs(Run("causal", resolve("causal", shared | local | changes)))
         other.lm, other.folds = self.lm, self.folds
         return other
-
-    @cached_property
-    def lm(self) -> LanguageModel:
-        lm = load_model(self.run["model"], self.run["device"], self.run["dtype"])
-        self.run.model_revision = lm.revision
-        return lm
-
-    def load_items(self, source: str) -> pd.DataFrame:
-        items = load_stimuli(source)
-        self.run.inputs[f"stimuli {Path(source).name}"] = file_hash(stimulus_path(source))
-        return subsample(items, self.run.scale.items)
-
-    def load_questions(self, source: str) -> pd.DataFrame:
-        """Questions, tied to the stimuli that their sentences begin with."""
-        known = [load_stimuli(), load_stimuli(self.run.parameters.get("stimuli", "builtin"))]
-        if source in PAPER_FILES:
-            known += [load_stimuli("paper"), sap_sentences()]
-        questions = load_questions(source, pd.concat(known))
-        self.run.inputs[f"questions {Path(source).name}"] = fingerprint(questions)
-        return questions[questions["number"] <= (self.run.scale.items or len(questions))]
-
-    @cached_property
-    def all_items(self) -> pd.DataFrame:
-        return self.load_items(self.run["stimuli"])
-
-    @cached_property
-    def items(self) -> pd.DataFrame:
-        """The stimuli without MV/RR, unless they hold nothing else."""
-        kept = self.all_items["condition"] != "MVRR"
-        if kept.all() or not kept.any():
-            return self.all_items
-        self.remarks.append(
-            "As in the paper, the two-token test leaves out MV/RR: both its tokens are improbable."
-        )
-        return self.all_items[kept]
-
-    @cached_property
-    def second_set(self) -> str | None:
-        """With outside data, other stimuli to test on as well."""
-        if not self.run["outside_data"]:
-            return None
-        return "builtin" if self.run["stimuli"] == "paper" else "paper"
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -119,76 +54,6 @@ class Inputs:
     @cached_property
     def _paper_items(self) -> pd.DataFrame:
         return self.load_items("paper").query("condition != 'MVRR'")
-
-    @cached_property
-    def treebank(self) -> Treebank:
-        treebank = load_treebank(self.run["treebank"], self.run.scale.treebank_sentences)
-        self.run.inputs["treebank"] = treebank.key
-        return treebank
-
-    @property
-    def labelling_sentences(self) -> list[Sentence]:
-        return self.treebank.train[: self.run.scale.treebank_sentences]
-
-    @property
-    def probe_sentences(self) -> list[Sentence]:
-        return self.treebank.train[: self.run.scale.probe_sentences]
-
-    @property
-    def probe_sites(self) -> list[str]:
-        chosen = select_sites(self.run["sites"], self.lm.n_layers)
-        if not (sites := [site for site in chosen if site.startswith(("embed", "resid"))]):
-            raise InputError(
-                "Probes read the residual stream, so sites must include embed or resid."
-            )
-        return sites
-
-    @cached_property
-    def paper_nodes(self) -> pd.DataFrame:
-        nodes = paper_nodes(short_name(self.run["model"]))
-        self.run.inputs["labels"] = fingerprint(nodes)
-        return nodes
-
-    @cached_property
-    def saes(self) -> Dictionaries:
-        run = self.run
-        # Find faults in the other inputs before any long training or download.
-        if "stimuli" in run.parameters:
-            items = self.all_items
-            encode(self.lm.vocabulary, items)
-        if not self.paper_labels:
-            _ = self.treebank
-        sites = select_sites(run["sites"], self.lm.n_layers)
-        if not self.searches:
-            labelled_sites = set(self.paper_nodes["site"])
-            sites = [site for site in sites if site in labelled_sites] or sites
-        settings = {name: run[name] for name in ("corpus", "features", "scale", "seed")}
-        saes = load_dictionaries(self.lm, run["dictionaries"], ",".join(sites), **settings)
-        if len(saes.sites) < len(self.lm.sites):
-            self.remarks.append(f"Only these sites are used: {', '.join(saes.sites)}.")
-        run.inputs["dictionaries"] = fingerprint(saes.key)
-        return saes
-
-    @cached_property
-    def automatic_labels(self) -> pd.DataFrame:
-        return label_features(self.lm, self.saes, self.labelling_sentences)
-
-    @cached_property
-    def labels(self) -> pd.DataFrame:
-        """`label`, `evidence` and `high` by `site` and `feature`, from the chosen source alone."""
-        if self.paper_labels:
-            columns = ["site", "feature", "label", "evidence", "high"]
-            return self.paper_nodes[columns].drop_duplicates(["site", "feature"])
-        if not self.own_labels:
-            return self.automatic_labels
-        path = Path(self.run["labels"]).expanduser()
-        own = load_labels(path, self.saes.key, self.saes.source == "published")
-        self.run.inputs["labels"] = file_hash(path)
-        table = own[["site", "feature", "label"]].assign(evidence=f"from {path.name}")
-        table = table.merge(self.automatic_labels[["site", "feature", "high"]], how="left")
-        # A feature that never fires in the treebank is raised as high as its site's others.
-        typical = self.automatic_labels.groupby("site")["high"].median()
-        return table.fillna({"high": table["site"].map(typical), "label": UNCLEAR})
 
     @cached_property
     def effects(self) -> pd.DataFrame:
