@@ -1,16 +1,22 @@
-from gardenpath.report.claims import Part
 from gardenpath.report.findings import against_simpler_tools
-from invented import CANNOT, NO, UNSURE, YES
-
-
-def compared(*verdicts):
-    names = [f"{s}: features minus {r}" for s in ("NP/Z", "NP/S") for r in ("neurons", "mean")]
-    return [Part("R3", name, verdict) for name, verdict in zip(names, verdicts, strict=True)]
+from gardenpath.report.rules.robustness import method_claims
+from invented import DIRECTIONS, table
 
 
 def test_the_headline_names_losses_as_well_as_wins():
-    assert against_simpler_tools(compared(YES, YES, NO, UNSURE)) == (
+    means = {"NPZ features": -0.2, "NPZ neurons": 0.1, "NPZ mean_direction": 0.1}
+    means |= {"NPS features": 0.2, "NPS neurons": 0.3, "NPS mean_direction": 0.2}
+    steered = table(["condition", "method"], "delta_p", means, noise=0).assign(strength=1)
+    steered.loc[steered["method"] == "mean direction", "delta_p"] += [0.01, -0.01] * 12
+    assert against_simpler_tools(method_claims(steered, DIRECTIONS)) == (
         "For edits of the same size, features beat raw neurons and a difference of means on NP/Z; "
         "they lose to raw neurons on NP/S; they cannot be told from a difference of means on NP/S."
     )
-    assert "could not be compared" in against_simpler_tools(compared(*[CANNOT] * 4))
+
+
+def test_the_headline_says_when_nothing_could_be_compared():
+    means = {"NPZ features": -0.2, "NPZ neurons": 0.1, "NPZ mean_direction": 0.1}
+    one_item = table(["condition", "method"], "delta_p", means).query("item == 0")
+    parts = method_claims(one_item.assign(strength=1), DIRECTIONS)
+    assert len(parts) == 2
+    assert "could not be compared" in against_simpler_tools(parts)
