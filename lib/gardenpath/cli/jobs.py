@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import papermill
+from traitlets.config import Config
 
 from gardenpath.runs import paths
 from gardenpath.runs.errors import InputError
@@ -18,6 +19,8 @@ from gardenpath.runs.progress import notice
 from gardenpath.runs.run import Run
 
 EXECUTED, _STAMP = "notebook.ipynb", ".job"
+# Without this, the kernel opens every job with a warning about eavesdropping.
+_ENCRYPTED = Config(KernelManager={"transport_encryption": "auto"})
 
 
 def typed(pairs: list[list[str]]) -> dict[str, Any]:
@@ -90,6 +93,7 @@ class Job:
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 autosave_cell_every=0,
+                config=_ENCRYPTED,
             )
         except papermill.PapermillExecutionError as error:
             return Outcome("failed", time.time() - started, f"{error.evalue} See {log}")
