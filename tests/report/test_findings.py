@@ -1,4 +1,6 @@
+import pytest
 from gardenpath.report.findings import against_simpler_tools
+from gardenpath.report.rules.causal import describe_reversals
 from gardenpath.report.rules.robustness import method_claims
 from invented import DIRECTIONS, table
 
@@ -20,3 +22,19 @@ def test_the_headline_says_when_nothing_could_be_compared():
     parts = method_claims(one_item.assign(strength=1), DIRECTIONS)
     assert len(parts) == 2
     assert "could not be compared" in against_simpler_tools(parts)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "early", "outcome"),
+    [
+        (0.2, -0.2, -0.1, "reverses"),
+        (-0.2, 0.2, 0.1, "reverses"),
+        (0.2, -0.2, 0.1, "reverses, but not reliably without the last layer's clamps"),
+        (0.2, 0.1, -0.1, "does not reliably reverse"),
+        (0, -0.2, -0.1, "has no reliable preference to reverse"),
+    ],
+)
+def test_a_reversal_is_described_with_what_it_depends_on(before, after, early, outcome):
+    means = {"NPZ none": before, "NPZ targeted": after, "NPZ without_last_layer": early}
+    (line,) = describe_reversals(table(["condition", "intervention"], "delta_p", means))
+    assert line.startswith(f"NP/Z {outcome}: on 12 items")

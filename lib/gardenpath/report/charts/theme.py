@@ -43,6 +43,7 @@ def _theme() -> alt.theme.ThemeConfig:
             "view": {"stroke": None},
             "title": {"fontSize": 13, "color": INK},
             "axis": {"gridColor": "#EEEEEE", "labelLimit": 220, **labels},
+            "axisQuantitative": {"labelSeparation": 4},
             "legend": {"orient": "top", "labelLimit": 260, **labels},
         }
     }

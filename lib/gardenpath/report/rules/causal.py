@@ -7,7 +7,7 @@ import pandas as pd
 from gardenpath.data.contrasts import title
 from gardenpath.report.claim_list import OWN
 from gardenpath.report.claims import Part, at_least, bounded, missing, untestable
-from gardenpath.stats.intervals import bootstrap, gap, mean, ratio, side_by_side
+from gardenpath.stats.intervals import Estimate, bootstrap, gap, mean, ratio, side_by_side
 
 _CLAIMS = {"NPZ": "C8", "NPS": "C9"}
 
@@ -67,16 +67,24 @@ def generalization_claims(scores: pd.DataFrame, towards_gp: Mapping[str, bool]) 
     return parts
 
 
+def _opposite(one: Estimate, other: Estimate) -> bool:
+    return one.low > 0 > other.high or one.high < 0 < other.low
+
+
 def describe_reversals(scores: pd.DataFrame) -> list[str]:
     """A sentence for each condition."""
     lines = []
     for condition, rows in scores.groupby("condition", sort=False):
         delta = side_by_side(rows, "intervention", "delta_p")
         before, after = mean(delta, "none"), mean(delta, "targeted")
-        reversed_ = before.low > 0 > after.high or before.high < 0 < after.low
-        outcome = "reverses" if reversed_ else "does not reliably reverse"
         if before.low < 0 < before.high:
             outcome = "has no reliable preference to reverse"
+        elif not _opposite(before, after):
+            outcome = "does not reliably reverse"
+        elif not _opposite(before, mean(delta, "without last layer")):
+            outcome = "reverses, but not reliably without the last layer's clamps"
+        else:
+            outcome = "reverses"
         random = (
             f"; matched random edits give {mean(delta, 'random'):+.2f}" if "random" in delta else ""
         )
