@@ -1,6 +1,7 @@
 """The notebooks, end to end."""
 
 import ast
+import shutil
 
 import jupytext
 import nbformat
@@ -35,6 +36,19 @@ def test_pairs_are_in_sync_output_free_and_declare_their_defaults(name):
     (cell,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
     declared = {line.targets[0].id: line.value.value for line in ast.parse(cell.source).body}
     assert declared == {parameter: PARAMETERS[parameter].default for parameter in NOTEBOOKS[name]}
+
+
+def test_a_chapter_opens_in_jupyter_and_saving_it_updates_its_script(tmp_path):
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks", copy_function=shutil.copy)
+    script = tmp_path / "notebooks" / "behavior.py"
+    script.touch()  # Jupyter refuses a notebook that is much newer than its script
+    before = script.read_text()
+    files = jupytext.TextFileContentsManager(root_dir=str(tmp_path))
+    opened = files.get("notebooks/behavior.ipynb")
+    opened["content"].cells.append(nbformat.v4.new_code_cell("mine = 1"))
+    files.save(opened, "notebooks/behavior.ipynb")
+    assert script.read_text() == before + "\n# %%\nmine = 1\n"
 
 
 def test_behavior_and_causal_on_the_real_model(tmp_path):
