@@ -30,7 +30,7 @@ from pathlib import Path
 import pandas as pd
 from gardenpath.report.chapter import Chapter
 from gardenpath.report.charts.comparisons import models_chart
-from gardenpath.report.findings import listed
+from gardenpath.report.findings import models_finding
 from gardenpath.report.model_runs import causal_runs, gather
 from gardenpath.report.page import say, show_chart, show_table
 from gardenpath.report.rules.robustness import crossings, model_claims
@@ -65,13 +65,7 @@ if len(scores):
     )
     known = scores[scores["condition"].isin(["NPZ", "NPS"])]
     table = crossings(known, {"NPZ": False, "NPS": True}, "model")
-    where = [
-        f"{name} in {listed(rows.query('reverses')['model'])}"
-        for name, rows in table.groupby("structure", sort=False)
-    ]
-    summary = [
-        f"Of {scores['model'].nunique()} models, clamping reverses {'; and '.join(where) or 'nothing'}."
-    ]
+    summary = [models_finding(table, (row["stimuli"] for row in used))]
     say("A reversal needs a reliable preference before clamping as well as the opposite one after.")
 
 # %% [markdown]

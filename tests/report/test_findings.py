@@ -1,7 +1,7 @@
 import pytest
-from gardenpath.report.findings import against_simpler_tools
+from gardenpath.report.findings import against_simpler_tools, models_finding
 from gardenpath.report.rules.causal import describe_reversals
-from gardenpath.report.rules.robustness import method_claims
+from gardenpath.report.rules.robustness import crossings, method_claims
 from invented import DIRECTIONS, table
 
 
@@ -38,3 +38,16 @@ def test_a_reversal_is_described_with_what_it_depends_on(before, after, early, o
     means = {"NPZ none": before, "NPZ targeted": after, "NPZ without_last_layer": early}
     (line,) = describe_reversals(table(["condition", "intervention"], "delta_p", means))
     assert line.startswith(f"NP/Z {outcome}: on 12 items")
+
+
+def test_the_headline_tells_a_failed_clamp_from_a_missing_preference():
+    before_and_after = {"turns": (-0.2, 0.2), "agrees": (0.1, 0.3), "resists": (-0.2, -0.1)}
+    means = {}
+    for model, (before, after) in before_and_after.items():
+        means |= {f"{model} NPZ none": 0.2, f"{model} NPZ targeted": -0.2}
+        means |= {f"{model} NPS none": before, f"{model} NPS targeted": after}
+    scores = table(["model", "condition", "intervention"], "delta_p", means)
+    assert models_finding(crossings(scores, DIRECTIONS, "model"), ["builtin"] * 3) == (
+        "On the `builtin` items, clamping reverses NP/Z in 3 of 3 and NP/S in 1 of 3 models. In 1, "
+        "NP/S ends on the intended side, but there was no reliable opposite preference to reverse."
+    )

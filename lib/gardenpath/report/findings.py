@@ -78,3 +78,18 @@ def robustness_findings(
         f"{words}; {probe}; and {third}.",
         people,
     ]
+
+
+def models_finding(reversed_: pd.DataFrame, stimuli: Iterable[str]) -> str:
+    """Names the items, and tells a clamp that fails from a preference that was never there."""
+    often, unopposed = [], []
+    for name, rows in reversed_.groupby("structure", sort=False):
+        often.append(f"{name} in {rows['reverses'].sum()} of {len(rows)}")
+        if count := (rows["on_goal_side"] & ~rows["reverses"]).sum():
+            unopposed.append(
+                f" In {count}, {name} ends on the intended side, but there was no reliable "
+                "opposite preference to reverse."
+            )
+    sets = listed(f"`{name}`" for name in dict.fromkeys(stimuli))
+    reversals = f"{listed(often)} models" if often else "neither NP/Z nor NP/S"
+    return f"On the {sets} items, clamping reverses {reversals}.{''.join(unopposed)}"
