@@ -34,11 +34,14 @@ def against_simpler_tools(parts: Iterable[Part]) -> str:
     return f"For edits of the same size, features {'; they '.join(outcomes)}."
 
 
+def _how_often(reversed_: pd.DataFrame) -> str:
+    counts = reversed_.groupby("structure", sort=False)["reverses"].agg(["sum", "size"])
+    return listed(f"{name} in {n} of {total}" for name, n, total in counts.itertuples())
+
+
 def robustness_findings(
     parts: list[Part], reversed_: pd.DataFrame, correlations: pd.DataFrame
 ) -> list[str]:
-    counts = reversed_.groupby("structure", sort=False)["reverses"].agg(["sum", "size"])
-    often = listed(f"{name} in {n} of {total}" for name, n, total in counts.itertuples())
     same = in_words(
         parts, "R2",
         "mostly through the same features",
@@ -73,7 +76,7 @@ def robustness_findings(
             f"features in {hits['R10']}; the features add to surprisal in {hits['R11']}."
         )
     return [
-        f"Across dictionaries and treebanks, clamping reverses {often} settings, {same}.",
+        f"Across dictionaries and treebanks, clamping reverses {_how_often(reversed_)} settings, {same}.",
         against_simpler_tools(parts),
         f"{words}; {probe}; and {third}.",
         people,
@@ -82,14 +85,13 @@ def robustness_findings(
 
 def models_finding(reversed_: pd.DataFrame, stimuli: Iterable[str]) -> str:
     """Names the items, and tells a clamp that fails from a preference that was never there."""
-    often, unopposed = [], []
+    unopposed = []
     for name, rows in reversed_.groupby("structure", sort=False):
-        often.append(f"{name} in {rows['reverses'].sum()} of {len(rows)}")
         if count := (rows["on_goal_side"] & ~rows["reverses"]).sum():
             unopposed.append(
                 f" In {count}, {name} ends on the intended side, but there was no reliable "
                 "opposite preference to reverse."
             )
     sets = listed(f"`{name}`" for name in dict.fromkeys(stimuli))
-    reversals = f"{listed(often)} models" if often else "neither NP/Z nor NP/S"
+    reversals = f"{_how_often(reversed_)} models" if len(reversed_) else "neither NP/Z nor NP/S"
     return f"On the {sets} items, clamping reverses {reversals}.{''.join(unopposed)}"
