@@ -7,6 +7,8 @@ import torch
 from gardenpath.runs.cache import list_entries
 from gardenpath.stats.verdicts import combine
 from gardenpath.studies.automata import findings, languages, rules, sgd, tables
+from gardenpath.studies.automata.examples import Examples
+from gardenpath.studies.automata.gradients import Learner
 from gardenpath.studies.automata.networks import (
     LSTM,
     NANO,
@@ -27,6 +29,29 @@ STRINGS = strings_of(END0, 30, 0).train  # 18, so two batches an epoch
 
 def weights(network):
     return torch.nn.utils.parameters_to_vector(network.parameters()).detach()
+
+
+@pytest.mark.parametrize("kind", [LSTM, WIDE, TINY, NANO])
+@pytest.mark.parametrize("name", ["alter", "mdY", "parity0"])
+def test_every_gradient_equals_autograds(kind, name):
+    language = languages.language_named(name)
+    strings, symbols = strings_of(language, 30, 0).train, language.symbols
+    network = untrained(kind, len(symbols) + 1, 0)
+    learner, examples = Learner(network), Examples(strings, symbols)
+    # Away from the start, where every layer norm is the identity.
+    learner.weights += 0.2 * torch.randn(
+        learner.weights.shape, generator=torch.Generator().manual_seed(0)
+    )
+    for rows in (np.arange(len(strings)), np.array([3, 3, 0])):  # the second must forget the first
+        learner.differentiate(examples.batch(rows), 2)
+        network.zero_grad()
+        for row in rows:
+            ids = as_ids([strings[row]], symbols)
+            log_probs = network.output(network(ids))[0].log_softmax(-1)
+            (-log_probs.gather(1, ids.roll(-1).T).sum() / 2).backward()
+        found = learner.gradient.split([own.numel() for own in network.parameters()])
+        for piece, (part, own) in zip(found, network.named_parameters(), strict=True):
+            assert (piece - own.grad.flatten()).norm() < 1e-3 * own.grad.norm(), part
 
 
 @pytest.mark.parametrize("kind", [LSTM, TINY, NANO])

@@ -5,7 +5,6 @@ alphabet's last means both "begin" and "end".
 """
 
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -13,22 +12,19 @@ from torch import Tensor, nn
 
 from gardenpath.runs.cache import Entry
 from gardenpath.runs.files import fingerprint
+from gardenpath.studies.automata.examples import Examples
+from gardenpath.studies.automata.gradients import Learner
 from gardenpath.studies.automata.languages import Language
 from gardenpath.studies.automata.strings import LONGEST
 
 LSTM, TINY, NANO, WIDE = "LSTM", "GPT-tiny", "GPT-nano", "wide LSTM"
 UNTRAINED, HAND_BUILT = "untrained", "hand-built"
 PUBLISHED = (LSTM, TINY, NANO)
-_RATE, _IGNORED = 0.003, -100
+_RATE = 0.003
 
 
 class Network(nn.Module):
     output: nn.Module
-
-    def once_per_prefix(self, ids: Tensor, prefixes: Tensor) -> Tensor:
-        """The usual pass, with `prefixes` [rows, tokens] numbering the prefix that ends at each
-        token. Places that share a number may share their work."""
-        return self(ids)
 
 
 class Recurrent(Network):
@@ -61,26 +57,6 @@ class Transformer(Network):
         for block in self.blocks:
             x = block(x, mask, is_causal=True)
         return self.norm(x)
-
-    def once_per_prefix(self, ids: Tensor, prefixes: Tensor) -> Tensor:
-        """Only attention needs the rows. All else runs once for each distinct prefix."""
-        distinct, source = prefixes.flatten().unique(return_inverse=True)
-        firsts = distinct.scatter_reduce(
-            0, source, torch.arange(len(source)), "amin", include_self=False
-        )
-        x = (self.embed(ids) + self.positions[: ids.shape[1]]).flatten(0, 1).index_select(0, firsts)
-        block: Any
-        for block in self.blocks:
-            own = block.self_attn
-            inputs = nn.functional.linear(block.norm1(x), own.in_proj_weight, own.in_proj_bias)
-            by_row = inputs.index_select(0, source).view(*ids.shape, 3, own.num_heads, -1)
-            query, key, value = by_row.permute(2, 0, 3, 1, 4)  # [rows, heads, tokens, head width]
-            heads = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
-            x = x + own.out_proj(
-                heads.transpose(1, 2).reshape(len(source), -1).index_select(0, firsts)
-            )
-            x = x + block.linear2(block.activation(block.linear1(block.norm2(x))))
-        return self.norm(x).index_select(0, source).view(*ids.shape, -1)
 
 
 class TrueState(Network):
@@ -120,45 +96,16 @@ def untrained(kind: str, size: int, seed: int) -> Network:
         return Transformer(size, 6, 1) if kind == TINY else Transformer(size, 48, 3)
 
 
-class Examples:
-    """Training strings as tensors, with one row for each distinct string."""
-
-    def __init__(self, strings: list[str], symbols: str) -> None:
-        distinct = sorted(set(strings))
-        number = {text: n for n, text in enumerate(distinct)}
-        self.rows = torch.tensor([number[text] for text in strings])  # [strings]
-        self.batch = 64 if len(strings) > 64 else 10
-        self.lengths = torch.tensor([len(text) for text in distinct])
-        self._ids = as_ids(distinct, symbols)  # [distinct, 1 + longest], like the next two
-        padding = torch.arange(self._ids.shape[1]) > self.lengths[:, None]
-        self._targets = self._ids.roll(-1, 1).masked_fill(padding, _IGNORED)
-        self._targets[torch.arange(len(distinct)), self.lengths] = len(symbols)
-        # Nothing reads the padding, so it takes the empty prefix's number and costs nothing.
-        seen: dict[str, int] = {}
-        self._prefixes = torch.zeros_like(self._ids)
-        self._prefixes[~padding] = torch.tensor(
-            [seen.setdefault(s[:n], len(seen)) for s in distinct for n in range(len(s) + 1)]
-        )
-
-    def nats(self, network: Network, chosen: Tensor) -> Tensor:
-        """The summed loss of the `chosen` rows, which may repeat."""
-        rows, repeats = chosen.unique(return_counts=True)  # a repeated string runs once
-        width = int(self.lengths[rows].max()) + 1
-        vectors = network.once_per_prefix(self._ids[rows, :width], self._prefixes[rows, :width])
-        losses = nn.functional.cross_entropy(
-            network.output(vectors).transpose(1, 2), self._targets[rows, :width], reduction="none"
-        )
-        return losses.sum(1) @ repeats.float()
-
-
 def _train(network: Network, strings: list[str], symbols: str, steps: int, seed: int) -> None:
-    examples, generator = Examples(strings, symbols), torch.Generator().manual_seed(seed)
-    optimiser = torch.optim.AdamW(network.parameters(), _RATE, fused=True)
+    examples, learner = Examples(strings, symbols), Learner(network)
+    learner.weights.grad = learner.gradient
+    optimiser = torch.optim.AdamW([learner.weights], _RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    draws = torch.randint(len(strings), (steps, examples.batch), generator=generator)
-    for chosen in examples.rows[draws]:
-        optimiser.zero_grad()
-        (examples.nats(network, chosen) / (examples.lengths[chosen] + 1).sum()).backward()
+    generator = torch.Generator().manual_seed(seed)
+    draws = torch.randint(len(strings), (steps, examples.batch_size), generator=generator)
+    for rows in draws.numpy():
+        batch = examples.batch(rows)
+        learner.differentiate(batch, float(batch.counts.sum()))
         optimiser.step()
         schedule.step()
 

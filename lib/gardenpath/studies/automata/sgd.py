@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 from safetensors.torch import load_file, save_file
 
 from gardenpath.runs.cache import Entry
 from gardenpath.runs.files import fingerprint
+from gardenpath.studies.automata.examples import Examples
+from gardenpath.studies.automata.gradients import Learner
 from gardenpath.studies.automata.languages import Language
-from gardenpath.studies.automata.networks import Examples, Network, untrained
+from gardenpath.studies.automata.networks import Network, untrained
 
 ADAMW, SGD = "AdamW", "SGD"
 _RATE = 0.001
@@ -23,14 +24,14 @@ _STEPS_A_PIECE = 50_000  # some minutes' work
 
 def train_epochs(network: Network, examples: Examples, these: range, total: int, seed: int) -> None:
     """An epoch's order and rate depend on its number alone, so training can resume at any."""
-    optimiser = torch.optim.SGD(network.parameters(), _RATE, fused=True)
+    learner = Learner(network)
     for epoch in these:
-        optimiser.param_groups[0]["lr"] = _RATE * (1 + math.cos(math.pi * epoch / total)) / 2
-        order = np.random.default_rng([seed, epoch]).permutation(len(examples.rows))
-        for chosen in examples.rows[torch.from_numpy(order)].split(examples.batch):
-            optimiser.zero_grad()
-            (examples.nats(network, chosen) / len(chosen)).backward()
-            optimiser.step()
+        rate = _RATE * (1 + math.cos(math.pi * epoch / total)) / 2
+        order = np.random.default_rng([seed, epoch]).permutation(examples.count)
+        for start in range(0, examples.count, examples.batch_size):
+            rows = order[start : start + examples.batch_size]
+            learner.differentiate(examples.batch(rows), len(rows))
+            learner.weights.sub_(learner.gradient, alpha=rate)
 
 
 def load_sgd_network(
@@ -45,7 +46,7 @@ def load_sgd_network(
         train_epochs(network, examples, these, epochs, seed)
         save_file(network.state_dict(), folder / "weights.safetensors")
 
-    stride = max(_STEPS_A_PIECE * examples.batch // len(strings), 1)
+    stride = max(_STEPS_A_PIECE * examples.batch_size // len(strings), 1)
     for start in range(0, epochs, stride):
         these = range(start, min(start + stride, epochs))
         about = f"{kind} on {language.name}, after {these.stop} epochs of SGD"
