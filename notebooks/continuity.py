@@ -38,6 +38,7 @@ run = start_run("continuity", globals())
 import gardenpath as gp
 import numpy as np
 import pandas as pd
+from gardenpath.claims.wording import listed
 from gardenpath.display.comparisons import intervals
 from gardenpath.display.estimates import DELTA_P, lines
 from gardenpath.display.frame import Page
@@ -84,11 +85,11 @@ sentences = list(gp.load_stimuli()["sentence_control"].sample(sizes.prompts, ran
 # %%
 tasks = gates.all_tasks(sizes, seed)
 accuracy = gates.accuracies(lm, tasks)
-if run["distort"] == "passed":
-    tasks = gates.only_passed(tasks, accuracy)
+tasks = gates.to_distort(tasks, accuracy, run["distort"])
+distorted = [task for task, own in tasks.items() if len(own)]
 
 # %% tags=["hide-input"]
-skips = " Only the tasks that pass are distorted below." if run["distort"] == "passed" else ""
+skips = "" if run["distort"] == "all" else f" Distorted below: {listed(distorted)}."
 show_table(accuracy, f"Accuracy on the undistorted items that this tokenizer allows.{skips}", 2)
 
 # %% [markdown]
@@ -159,7 +160,7 @@ if len(switched):
     )
     show_table(right.reset_index(), f"The correctly answered sums, of {len(sums)}.", 2)
 elif counting.splits_digits(lm):
-    say("The model fails the sums undistorted, so no operand is shrunk.")
+    say("The sums are not among this run's distorted tasks.")
 else:
     say("This tokenizer keeps two-digit numbers whole, so the sums are not run.")
 
@@ -244,7 +245,7 @@ if len(shapes):
         "score up to 0.75, since the question true of both has its own wording. Overshoots is a share.",
     )
 else:
-    say("Neither task can be used with this model, so no words are mixed.")
+    say("This run distorts neither task, so no words are mixed.")
 
 # %% [markdown]
 # ## The reviewers' tests
@@ -345,23 +346,23 @@ claims += (
 )
 claims += rules.quarter_claim(split) + rules.garden_path_claims(slides, stretched)
 claims += rules.random_weight_claims(random_split, random_slides)
-if run["distort"] == "passed":
-    claims = rules.with_skipped(claims, accuracy)
+claims = rules.with_skipped(claims, accuracy, distorted)
 
 # %% tags=["hide-input"]
+worded = pd.concat(tasks[task][["task", "cluster", "text"]] for task in (*channels, "sums"))
 page.finish(
     findings.opening(claims, accuracy, stretched, lm.network.num_parameters()),
     claims,
     gates=accuracy,
-    counts=measured,
+    counts=measured.merge(worded),
     digits=curves,
-    sums=switched,
-    positions=moved,
+    sums=switched.merge(worded) if len(switched) else switched,
+    positions=moved.assign(text=[short[n] for n in moved["cluster"]]),
     mixtures=shapes,
     quarters=split,
     random_quarters=random_split,
-    signals=signals,
-    fluency=fluent,
+    signals=signals.assign(text=[sentences[n] for n in signals["cluster"]]),
+    fluency=fluent.assign(text=[sentences[n] for n in fluent["cluster"]]),
     verbs=slid,
     random_verbs=random_slid,
     stretches=stretched,

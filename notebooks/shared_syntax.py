@@ -315,7 +315,8 @@ joined, garden_maps = [], {}
 for name, own in scorable(lm, garden_path_pairs(items)).groupby("construction", sort=False):
     garden_maps[name] = measures.head_map(lm, own)
     odds = measures.head_sets(lm, own, top | random)
-    joined.append(odds[["construction", "cluster", "whole", *top, *random]])
+    keys = items.loc[own.index, ["condition", "item"]].reset_index(drop=True)
+    joined.append(keys.join(odds[["construction", "cluster", "whole", *top, *random]]))
 
 # %% tags=["hide-input"]
 joined = pd.concat(joined or [pd.DataFrame(columns=["construction"])])
@@ -369,6 +370,9 @@ claims += rules.steering_claims(judged, benchmark is not None) + rules.garden_pa
 claims = rules.with_enough(claims, kept)
 
 # %% tags=["hide-input"]
+texts = pairs[["construction", "split", "cluster"]].assign(
+    base=pairs["base"].map(text_of), source=pairs["source"].map(text_of)
+)
 page.finish(
     findings.opening(claims, sharing, behaviour, lm.network.num_parameters()),
     claims,
@@ -376,10 +380,10 @@ page.finish(
     regions=regions,
     heads=heads,
     similarity=similar,
-    recovery=patched,
-    baselines=baselines,
+    recovery=patched.merge(texts),
+    baselines=baselines.merge(texts),
     stability=stable,
-    directions=swaps,
+    directions=swaps.merge(texts),
     judgements=judged,
     garden_paths=joined,
 )

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+from gardenpath.book.columns import explained, filled_tables
 from gardenpath.claims.catalogue import CLAIMS
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.parameters import NOTEBOOKS
@@ -66,3 +67,5 @@ def assert_claims_are_judged(cwd, notebooks):
         assert set(table(cwd, notebook, "claims")["claim"]) == expected
         written = {path.stem for path in result_folder(cwd, notebook).glob("*.csv")}
         assert written <= {"claims", *CHAPTERS[notebook].tables}
+        columns = explained(notebook, filled_tables(result_folder(cwd, notebook)))
+        assert columns.query("meaning == ''").to_numpy().tolist() == [], notebook

@@ -44,9 +44,22 @@ def test_skipped_tasks_leave_their_claims_untestable_with_the_reason(lm):
         for task in (*rules.WORD_TASKS, "events")
     )
     parts = rules.counting_claims(counting.sensitivity(curves).assign(correct=1.0))
-    parts = rules.with_skipped(parts, accuracy)
+    parts = rules.with_skipped(parts, accuracy, ["words, few-shot"])
     assert verdict(parts, "CT4") != CANNOT and parts[0].part.startswith("words, few-shot")
     assert verdict(parts, "CT3") == CANNOT and "10% on events, under 60%" in parts[-1].note
+
+
+def test_a_task_that_passes_but_is_left_out_says_so():
+    accuracy = gated(words=0.7, sums=0.9, logic=0.9)
+    kept = {
+        distort: [
+            t for t, items in gates.to_distort(TASKS, accuracy, distort).items() if len(items)
+        ]
+        for distort in ("all", "passed", "counting")
+    }
+    assert kept == {"all": list(TASKS), "passed": ["words", "sums", "logic"], "counting": ["words"]}
+    (part,) = rules.with_skipped(rules.sum_claims(pd.DataFrame()), accuracy, kept["counting"])
+    assert part.verdict == CANNOT and "90% on sums, but this run leaves the task out" in part.note
 
 
 def test_the_smallest_model_that_passes_is_named(tiny_folder, capsys):

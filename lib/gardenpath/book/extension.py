@@ -7,6 +7,7 @@ from typing import Any
 from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
 
+from gardenpath.book.columns import SHARED
 from gardenpath.book.evidence import add_anchors
 from gardenpath.book.front_page import VIEWS
 from gardenpath.book.runs import find_runs
@@ -53,6 +54,14 @@ class Tables(SphinxDirective):
         return [nodes.raw("", html_table(["File", "Contents"], rows), format="html")]
 
 
+class Columns(SphinxDirective):
+    """`{columns}`: the columns that several chapters write."""
+
+    def run(self) -> list[nodes.Node]:
+        rows = [[markup(f"`{name}`"), markup(about)] for name, about in SHARED.items()]
+        return [nodes.raw("", html_table(["Column", "Meaning"], rows), format="html")]
+
+
 def _mark_stale(app: Any, doctree: nodes.document, page: str) -> None:
     stale, name = _stale(Path(app.srcdir)), page.removeprefix("book/runs/").removesuffix("/index")
     if name in stale:
@@ -95,4 +104,5 @@ def setup(app: Any) -> dict[str, bool]:
     app.add_js_file("charts.js", loading_method="defer")
     app.add_directive("verdicts", Verdicts)
     app.add_directive("tables", Tables)
+    app.add_directive("columns", Columns)
     return {"parallel_read_safe": True}

@@ -11,11 +11,11 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
+from gardenpath.book.columns import contents, explained, filled_tables
 from gardenpath.book.pages import PUBLISHED, find_execution, heading, is_removed, reader_cells
 from gardenpath.book.scripts import chart_element, chart_script
 from gardenpath.display.theme import MIME
 from gardenpath.display.verdicts import html_table, markup
-from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.errors import InputError
 from gardenpath.runs.executed import EXECUTED, OUTPUTS, read_record
 
@@ -98,17 +98,21 @@ def _methods(section: Section, number: int) -> str:
         ["Inputs, by hash", listed({name: text[:12] for name, text in record["inputs"].items()})],
         ["Libraries", listed(record["libraries"])],
     ]
-    chapter = CHAPTERS.get(record["notebook"])
-    about = (chapter.tables if chapter else {}) | {"claims": "Each comparison and its verdict"}
-    about["run"] = "How this run was made"
-    files = [*sorted(section.folder.glob("*.csv")), section.folder / "run.json"]
-    downloads = [[_download(path, number), markup(about.get(path.stem, ""))] for path in files]
+    notebook, tables = record["notebook"], filled_tables(section.folder)
+    downloads = [
+        [_download(path, number), markup(contents(notebook, path.name))]
+        for path in [*tables, section.folder / "run.json"]
+    ]
+    meanings = explained(notebook, tables).query("meaning != ''").map(markup).to_numpy().tolist()
     command = re.sub(r"^papermill notebooks/(\w+)\S+ \S+", r"gardenpath run \1", record["command"])
     return (
         f"<h3>Methods</h3><p>{_METHOD}</p>"
         + html_table(["", "This run"], [row for row in made_with if row[1]])
         + f"<p>To repeat it:</p><pre>{escape(command)}</pre><h3>Result files</h3>"
         + html_table(["File", "Contents"], downloads)
+        + "<details><summary>What their columns mean</summary>"
+        + html_table(["File", "Column", "Meaning"], meanings)
+        + "</details>"
     )
 
 
@@ -122,7 +126,7 @@ def report_html(sections: Sequence[Section], title: str) -> str:
             f'<section id="run-{number}"><h2>{number}. {name}</h2>{section.body}'
             f"{_methods(section, number)}</section>"
         )
-    contents = f'<nav class="gp-finding">{"".join(overview)}</nav>' if len(sections) > 1 else ""
+    navigation = f'<nav class="gp-finding">{"".join(overview)}</nav>' if len(sections) > 1 else ""
     style = Path(__file__).with_name("report.css").read_text("utf-8")
     # As a data address, nothing in the script can be mistaken for the end of its element.
     script = base64.b64encode(chart_script().encode()).decode()
@@ -130,6 +134,6 @@ def report_html(sections: Sequence[Section], title: str) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(title)}</title><style>{style}</style>"
-        f"<body><h1>{escape(title)}</h1>{contents}{''.join(bodies)}"
+        f"<body><h1>{escape(title)}</h1>{navigation}{''.join(bodies)}"
         f'<script src="data:text/javascript;charset=utf-8;base64,{script}"></script></body></html>\n'
     )

@@ -6,6 +6,7 @@ from gardenpath.book.runs import StoredRun, find_runs
 from gardenpath.runs.cache import METHOD_VERSIONS
 from gardenpath.runs.code import cell_code, library_code
 from gardenpath.runs.errors import InputError
+from gardenpath.runs.executed import read_record
 from gardenpath.runs.files import file_hash
 from gardenpath.runs.parameters import resolve, variant
 from gardenpath.runs.paths import shipped
@@ -24,6 +25,14 @@ def _renamed(run: StoredRun) -> bool:
         return False
 
 
+def _differs(published: Path, digest: str) -> bool:
+    """Whether another run's items are not the ones that were read, before publishing or after."""
+    if not (published / "items.csv").exists():
+        return False
+    as_run = read_record(published).get("as_run", {}).get("items.csv")
+    return digest not in (as_run, file_hash(published / "items.csv"))
+
+
 def why_stale(run: StoredRun) -> list[str]:
     """What has changed, of the things that decide a run's numbers and verdicts."""
     record, reasons = run.record, []
@@ -39,8 +48,7 @@ def why_stale(run: StoredRun) -> list[str]:
     if _renamed(run):
         reasons.append("an input file or a default")
     for name, digest in record.get("runs_read", {}).items():
-        table = run.folder.parents[2] / name / "items.csv"
-        if table.exists() and file_hash(table) != digest:
+        if _differs(run.folder.parents[2] / name, digest):
             reasons.append(f"the run {name}")
     return reasons
 

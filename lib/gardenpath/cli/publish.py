@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from argparse import Namespace
 from itertools import groupby
 from pathlib import Path
@@ -11,6 +10,8 @@ from typing import Any
 import nbformat
 import yaml
 
+from gardenpath.book import columns
+from gardenpath.book.downloads import write_downloads
 from gardenpath.book.pages import PUBLISHED, find_execution, heading, is_removed, reader_cells
 from gardenpath.book.runs import (
     BEYOND,
@@ -42,9 +43,9 @@ def _page(notebook: Any, record: dict[str, Any], files: list[str], live_charts: 
     if is_removed(cells[0]):  # the chapter's own title is about another design
         title = re.sub(r"([^\w\s]|_)", r"\\\1", heading(record))
         cells.insert(0, nbformat.v4.new_markdown_cell(f"# {title}"))
-    about = CHAPTERS[record["notebook"]].tables | {"claims": "Each comparison and its verdict"}
-    about["run"] = "How this run was made"
-    links = "\n".join(f"- {{download}}`{name}`: {about.get(Path(name).stem, '')}" for name in files)
+    links = "\n".join(
+        f"- {{download}}`{name}`: {columns.contents(record['notebook'], name)}" for name in files
+    )
     cells.append(nbformat.v4.new_markdown_cell(f"{_DOWNLOADS}\n\n{links}"))
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
@@ -101,12 +102,9 @@ def _write_contents(root: Path) -> None:
 def publish(paths: list[Path], root: Path) -> None:
     for notebook, folder, record in [find_execution(path) for path in paths]:
         target = root / "book" / "runs" / record["name"]
-        files = [*sorted(path.name for path in folder.glob("*.csv")), "run.json"]
-        offered = [name for name in files if (folder / name).read_bytes().count(b"\n") > 1]
-        page = _page(notebook, record, offered, _draws_charts(root))
         with replacing_folder(target) as staging:
-            for name in files:
-                shutil.copy(folder / name, staging)
+            files = write_downloads(StoredRun(folder, record), staging)
+            page = _page(notebook, record, files, _draws_charts(root))
             text = json.dumps(page, ensure_ascii=False, separators=(",", ":"))
             (staging / PUBLISHED).write_text(text + "\n", "utf-8")
         print(f"published {target}")

@@ -13,6 +13,8 @@ class Declaration:
     part: str  # of the book: replication, beyond or related
     parameters: list[str]  # in the order that names a run
     tables: dict[str, str]  # what each holds
+    columns: dict[str, str] = field(default_factory=dict)  # by `column` or `table.column`
+    items: dict[str, str] = field(default_factory=dict)  # a table's source, if it is not `stimuli`
     claims: dict[str, dict[str, Any]] = field(default_factory=dict)
     evidence: dict[str, list[str]] = field(default_factory=dict)  # claims, by their section's title
     own_parameters: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -48,3 +48,10 @@ def only_passed(tasks: Tasks, gates: pd.DataFrame) -> Tasks:
     """The tasks, with no items left in those that the model failed."""
     passes = gates.set_index("task")["passes"]
     return {task: items if passes[task] else items.head(0) for task, items in tasks.items()}
+
+
+def to_distort(tasks: Tasks, gates: pd.DataFrame, distort: str) -> Tasks:
+    """The tasks, with no items left in those that this value of `distort` leaves out."""
+    if distort == "counting":
+        gates = gates.assign(passes=gates["passes"] & ~gates["task"].isin(["sums", *ANSWERS]))
+    return tasks if distort == "all" else only_passed(tasks, gates)

@@ -87,9 +87,7 @@ def shapes(curves: pd.DataFrame, by: list[str], column: str = "p") -> pd.DataFra
 
 def graded(curves: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
     """Shapes, with the share of the two unmixed prompts that are answered `correct`ly."""
-    table = shapes(curves, ["cluster", "case", "path"]).merge(
-        items.drop(columns=["first", "second"])
-    )
+    table = shapes(curves, ["cluster", "case", "path"]).merge(items)
     right = [
         (table[end] > 0.5) == table[f"{side}_true"]
         for end, side in (("start", "first"), ("end", "second"))

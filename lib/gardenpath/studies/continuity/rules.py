@@ -1,6 +1,6 @@
 """CT1 to CT13."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -14,6 +14,7 @@ from gardenpath.studies.continuity.mixing import DETOUR, DIRECT, OVERSHOOT
 from gardenpath.studies.continuity.timing import HELD, SHIFT
 
 MIN_ACCURACY, GRADUAL = 0.6, 4
+_WITHOUT_THE_NOUN = 0.75  # the best score on properties from the question's wording alone
 WORD_TASKS = ("words", "words, few-shot")
 _NEEDS = {  # the tasks of which a claim needs one
     **dict.fromkeys(["CT2", "CT4", "CT5"], WORD_TASKS),
@@ -127,7 +128,14 @@ def property_claims(shapes: pd.DataFrame) -> list[Part]:
             "CT8", "that share, detours minus direct paths > 0", gap(wide, DETOUR, DIRECT), low=0
         ),
     ]
-    return _if_able(parts, "properties", shapes["correct"].mean())
+    accuracy = shapes["correct"].mean()
+    if MIN_ACCURACY <= accuracy <= _WITHOUT_THE_NOUN:
+        parts = noted(
+            parts,
+            f"Undistorted accuracy is {accuracy:.0%}. That passes the gate, but a model that ignored "
+            f"the noun could score {_WITHOUT_THE_NOUN:.0%}.",
+        )
+    return _if_able(parts, "properties", accuracy)
 
 
 def logic_claims(shapes: pd.DataFrame) -> list[Part]:
@@ -215,14 +223,18 @@ def random_weight_claims(split: pd.DataFrame, slides: pd.DataFrame) -> list[Part
     return parts
 
 
-def with_skipped(parts: Sequence[Part], gates: pd.DataFrame) -> list[Part]:
-    """For a run that distorted only the tasks that passed: say why the others' claims are empty."""
+def with_skipped(
+    parts: Sequence[Part], gates: pd.DataFrame, distorted: Collection[str]
+) -> list[Part]:
+    """Say why a claim is empty if none of its tasks is among the `distorted`."""
     gates, judged = gates.dropna(subset="accuracy").set_index("task"), []
     for part in parts:
         own = gates[gates.index.isin(_NEEDS.get(part.claim, ()))]
-        if len(own) and not own["passes"].any():
+        if len(own) and not own.index.isin(distorted).any():
             rates = " and ".join(f"{x:.0%} on {task}" for task, x in own["accuracy"].items())
-            why = f"Undistorted accuracy is {rates}, under {MIN_ACCURACY:.0%}, so nothing was distorted."
-            part = replace(part, note=why)
+            why = f"under {MIN_ACCURACY:.0%}, so nothing was distorted."
+            if own["passes"].any():
+                why = "but this run leaves the task out. `-p distort passed` has it."
+            part = replace(part, note=f"Undistorted accuracy is {rates}, {why}")
         judged.append(part)
     return judged
