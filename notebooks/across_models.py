@@ -57,7 +57,8 @@ summary = ["No model has a held-out `causal` run yet."]
 if len(scores):
     show_chart(
         models_chart(scores, depths),
-        "Above: each model's own preference (none) and its held-out Δp once clamped, with 95% intervals. "
+        "Above: each model's own preference (none) and its held-out Δp once clamped (targeted), "
+        "with 95% intervals. In a reversal, they lie on opposite sides of the line. "
         "Below: the share of each layer's circuit features that have a syntactic label.",
     )
     settings = ("stimuli", "sites", "dictionaries", "labels", "treebank")

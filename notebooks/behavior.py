@@ -143,7 +143,8 @@ if full and full.texts:
     cost["panel"] = "Ambiguous minus control"
     show_chart(
         dots(cost, "cost", "structure", "extra surprisal (bits)", "panel", cost),
-        f"The cost of the garden path at the disambiguating word, for {len(cost)} of {len(items)} items.",
+        f"Right of the line, the disambiguating word surprises the model more than in the control. "
+        f"Small dots are {len(cost)} of the {len(items)} items; large ones are means with 95% intervals.",
     )
     costs = [
         f"{literal(name)} {mean(rows, 'cost'):+.1f}"
@@ -177,7 +178,8 @@ if full and full.texts:
     means = summarize(by_start, "cost", ["condition", "start_token"])
     show_chart(
         intervals(means, "start_token", "extra surprisal (bits)"),
-        "The cost of the garden path under each convention, with 95% intervals.",
+        "The cost of the garden path under each convention, with 95% intervals. If the start does "
+        "not matter, a panel's dots line up.",
     )
     say(findings.describe_sensitivity(means))
     tables["start_tokens"] = by_start[["condition", "item", "cluster", "start_token", "cost"]]
@@ -198,8 +200,9 @@ if "pairs" in design:
 # %% tags=["hide-input", "for-pairs"]
 if "pairs" in design:
     show_chart(
-        dots(judged, "m", "version", "m = log p(good) − log p(bad)", points=judged),
-        "Small dots are items; large ones are means with 95% intervals.",
+        dots(judged, "m", "version", "m = log p(good) − log p(bad), in nats", points=judged),
+        "A model that knows the contrast has its prefixes right of the line and their "
+        "counterfactuals left of it. Small dots are items; large ones are means with 95% intervals.",
     )
     summary += findings.describe_pairs(judged)
     tables["items"] = judged

@@ -198,8 +198,9 @@ for name, rows in second.groupby("half"):
         show_chart(charts.main_chart(rows), f"The paper's Figure 4 (8 for Gemma), on {where}.")
 show_chart(
     charts.main_chart(scores),
-    f"The paper's Figure 4, on {where if in_sample else 'held-out items'}. Large dots are means "
-    f"with 95% intervals. Small dots are items or, for each control, its {scores['draw'].nunique()} draws.",
+    f"The paper's Figure 4, on {where if in_sample else 'held-out items'}. In a reversal, “targeted” "
+    "lies across the line from “none”, and the controls do not. Large dots are means with 95% intervals. "
+    f"Small dots are items or, for each control, its {scores['draw'].nunique()} draws.",
 )
 show_chart(
     charts.probabilities_chart(scores),
@@ -224,7 +225,8 @@ for name, rows in second.groupby("half"):
 # %% tags=["hide-input"]
 show_chart(
     dots(scores[scores["draw"].isna()], "delta_p", "intervention", DELTA_P),
-    "Parts of the intervention, with 95% intervals.",
+    "Parts of the intervention, with 95% intervals. The nearer a part lies to “targeted”, the more "
+    "of the work it can do alone.",
 )
 show_table(tables.intervention_means(scores), "Means over items and sets. Disturbance is in nats.")
 
@@ -245,7 +247,9 @@ doses = pooled(dose_test, main)
 
 # %% tags=["hide-input"]
 show_chart(
-    charts.strength_chart(doses), "Both probabilities against clamp strength, with 95% intervals."
+    charts.strength_chart(doses),
+    "Both probabilities against clamp strength, with 95% intervals. Where the lines cross, the "
+    "model's preference turns.",
 )
 
 # %% [markdown] tags=["for-prefixes"]
@@ -300,8 +304,8 @@ copied = pooled(copy_test, main)
 # %% tags=["hide-input"]
 show_chart(
     charts.interchange_chart(copied),
-    "The share of the gap between the two versions that each copy carries, with 95% intervals. "
-    "The last layer's state carries all of it by construction.",
+    "The share of the gap between the two versions that each copy carries, with 95% intervals: 0 is "
+    "none of it and 1 is all. The last layer's state carries all of it by construction.",
 )
 counts = pd.DataFrame(
     {"condition": found.fold.condition}
@@ -341,7 +345,8 @@ facts = [copied.query("features == 'syntactic'").assign(features="the reading")]
 if len(numbers):
     show_chart(
         charts.interchange_chart(pd.concat([*facts, numbers.assign(features="the noun's number")])),
-        "What copying the syntactic features carries, with 95% intervals.",
+        "What copying the syntactic features carries, with 95% intervals. A specific copy has the "
+        "reading near 1 and the number near 0.",
     )
 
 # %% [markdown]

@@ -200,7 +200,8 @@ if len(exact) > 2:
             ["site", "feature", "label"],
             diagonal=True,
         ),
-        f"Estimated against exact change in m (r = {correlation:.2f}). The dashed line is equality.",
+        f"Estimated against exact change in m (r = {correlation:.2f}). Each point is a feature, "
+        "coloured by its word. A perfect estimate would lie on the dashed line.",
     )
 
 # %% [markdown]
@@ -231,15 +232,18 @@ for ablation, rows in curves.groupby("ablation", sort=False):
     where = f"under {ablation} ablation on held-out items, with 95% intervals"
     if f_is_defined(rows):
         show_chart(
-            lines(f_by_size(rows), "size", "kept", "F", x_type="log", y_domain=(-1, 2)),
+            lines(
+                f_by_size(rows), "size", "kept", "faithfulness (F)", x_type="log", y_domain=(-1, 2)
+            ),
             f"F (ratio of means) {where}: for the top nodes, their complement and as many random "
-            "active nodes. Values beyond the axis are cut off.",
+            "active nodes. A good circuit reaches 1 with few nodes. Values beyond the axis are cut off.",
         )
     else:
         show_chart(
-            lines(m_by_size(rows), "size", "kept", "m", x_type="log"),
-            f"m itself {where}. F is undefined here: in at least one structure, replacing every "
-            "node does not reliably change m, so its denominator may be zero.",
+            lines(m_by_size(rows), "size", "kept", "m (nats)", x_type="log"),
+            f"m itself {where}. A good circuit meets the whole model's line with few nodes. F is "
+            "undefined here: in at least one structure, replacing every node does not reliably "
+            "change m, so its denominator may be zero.",
         )
 table = faithfulness_table(curves)
 show_table(

@@ -82,14 +82,16 @@ long = by_set.melt("site", measures, "measure").groupby(["measure", "site"], sor
 long = long.agg(value="mean", sets=list).reset_index()
 if run["repeats"] == 1:
     del long["sets"]
+kinds = {"embed": "residual stream", "resid": "residual stream", "attn": "attention", "mlp": "MLP"}
 long = long.assign(
     layer=long["site"].map(layer_of),
-    kind=long["site"].map(kind_of).replace("embed", "resid"),
-    measure=long["measure"].str.replace("_", " "),
+    kind=long["site"].map(kind_of).map(kinds),
+    measure=long["measure"].str.replace("_", " ").replace("dead", "dead features"),
 )
 show_chart(
     lines(long, "layer", "kind", "share", "measure", "ordinal", (0, 1)),
-    f"Quality on {unseen.numel():,} unseen tokens (an eighth of them for the loss). Layer −1 is the embedding.",
+    f"Quality on {unseen.numel():,} unseen tokens (an eighth of them for the loss). Higher is better, "
+    "except for dead features. Layer −1 is the embedding.",
 )
 show_table(
     quality[["site", "features", "active", *measures]],

@@ -121,8 +121,9 @@ summary = []
 for name, rows in tested.groupby("set", sort=False):
     show_chart(
         main_chart(rows),
-        f"The paper's Figure 6 on the `{name}` prefixes. Large dots are means with 95% intervals "
-        "over verbs. Small dots are up to 1,000 items or, for the control, draws.",
+        f"The paper's Figure 6 on the `{name}` prefixes. In a reversal, “targeted” lies across the "
+        "line from “none”. Large dots are means with 95% intervals over verbs. Small dots are up to "
+        "1,000 items or, for the control, draws.",
     )
     outcomes = describe_reversals(rows[rows["draw"].isna()])
     summary += [f"On the `{name}` prefixes, {line}" for line in outcomes]
@@ -133,7 +134,8 @@ by_length = by_length.merge(generated[["condition", "item", "words"]]).sort_valu
 by_length = summarize(by_length, "delta_p", ["condition", "intervention", "words"])
 show_chart(
     lines(by_length.sort_values("condition", ascending=False), "words", "intervention", DELTA_P),
-    "The generated prefixes by length, with 95% intervals.",
+    "The generated prefixes by length, with 95% intervals. If length does not matter, the two lines "
+    "stay as far apart throughout.",
 )
 if "SAP" not in sets:
     say("The SAP prefixes were not used: they need `-p outside_data True`.")

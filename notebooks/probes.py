@@ -115,12 +115,13 @@ show_chart(
         by_layer.assign(panel="Parsing"),
         "site",
         "measure",
-        "attachment score",
+        "share of words attached correctly",
         "panel",
         "ordinal",
         (0, 1),
     ),
-    f"The paper's Figure 14, on {len(test):,} `{literal(trees.name)}` test sentences, with 95% intervals.",
+    f"The paper's Figure 14, on {len(test):,} `{literal(trees.name)}` test sentences, with 95% intervals. "
+    "The higher a site's score, the more of a parse can be read from it.",
 )
 show_table(scores.reset_index(), "The probes beside two baselines.")
 crossing = sum(oracle(sentence.heads) is None for sentence in train)
@@ -189,7 +190,8 @@ for rows, what in views:
             x_type="ordinal",
             y_domain=(0, 1),
         ),
-        f"Action probabilities with {what}, with 95% intervals (the paper's Figures 5 and 15).",
+        f"The parse that each site's probe chooses with {what}: the higher line wins. Bands are 95% "
+        "intervals (the paper's Figures 5 and 15).",
     )
 leans = best_actions.eval("lean = GP - `non-GP`").groupby(
     ["condition", "item"], as_index=False, sort=False
@@ -198,7 +200,8 @@ show_chart(
     scatter(
         leans[["lean"]].mean().merge(own_scores).assign(site=best), "m", "lean", "site", ["item"]
     ),
-    f"Each point is an ambiguous prefix: the {best} probe's lean to the GP parse, against the model's m.",
+    f"Each point is an ambiguous prefix. If the {best} probe and the model agree about which prefixes "
+    "favour the garden path, the points rise to the right.",
 )
 for condition, rows in best_actions.groupby("condition", sort=False):
     summary.append(
@@ -230,9 +233,11 @@ if len(recall):
     shown = shown["recall"].agg(value="mean", sets=list).reset_index()
     shown = shown.sort_values("site", key=lambda names: names.map(site_order), kind="stable")
     show_chart(
-        lines(shown, "site", "method", "recall", x_type="ordinal", y_domain=(0, 1)),
-        "The paper's Figure 16, by both methods. Chance picks active features at random. "
-        "Each ◇ is one set of dictionaries with one seed's probes.",
+        lines(
+            shown, "site", "method", "recall (share of features)", x_type="ordinal", y_domain=(0, 1)
+        ),
+        "The paper's Figure 16, by both methods. A line above chance, which picks active features "
+        "at random, means shared features. Each ◇ is one set of dictionaries with one seed's probes.",
     )
 else:
     say("No probed site has both a dictionary and circuit features.")

@@ -96,9 +96,12 @@ for rows, where in (
             rows.assign(verb=rows["verb"].map(VERBS)), "share", ["condition", "reading", "verb"]
         )
         caption = (
-            f"The share of each group's features that are active on {where}, with 95% intervals."
+            f"The share of each group's features that are active on {where}, with 95% intervals. "
+            "If the model holds both readings, both lines are high at the ambiguous verb."
         )
-        show_chart(lines(shares, "verb", "reading", "share active", x_type="ordinal"), caption)
+        show_chart(
+            lines(shares, "verb", "reading", "share of features active", x_type="ordinal"), caption
+        )
 ambiguous = groups[groups["verb"] == "ambiguous"]
 means = ambiguous.groupby(["condition", "reading"], sort=False)[["share", "activation"]].mean()
 show_table(
@@ -125,7 +128,8 @@ if groups["reading"].nunique() == 2:
     names = {"GP": "GP_features_active", "non-GP": "non-GP_features_active"}
     show_chart(
         scatter(per_item.rename(columns=names), *names.values(), "verb", ["item"]),
-        "Each point is one prefix: the share of each group that is active, as a mean over the sets.",
+        "Each point is one prefix, as a mean over the sets. Those with both readings active lie "
+        "towards the top right.",
     )
     for condition, rows in per_item[per_item["verb"] == VERBS["ambiguous"]].groupby(
         "condition", sort=False
@@ -168,7 +172,8 @@ if len(by_verb):
         scatter(
             typical, "bias_towards_an_object", "share_active", "reading", ["verb", "takes_object"]
         ),
-        "Each point is one verb: the share of a group's features that fire, as a mean over frames and sets.",
+        "Each point is one verb, as a mean over frames and sets. A graded change is a slope, and an "
+        "all-or-nothing one is a step.",
     )
 
 # %% [markdown]
@@ -196,7 +201,8 @@ if any(len(part) for part in timeline):
     source = "these stimuli's" if len(with_endings) else "the built-in"
     show_chart(
         lines(course, "role", "reading", "mean activation", x_type="ordinal"),
-        f"Both groups through {source} full sentences, with 95% intervals.",
+        f"Both groups through {source} full sentences, with 95% intervals. A group's line is high "
+        "at the words where its features fire.",
     )
 else:
     say("There are no labelled features, or no full sentences, to follow.")

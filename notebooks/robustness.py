@@ -65,7 +65,7 @@ from gardenpath.claims.reversal import crossings, describe_reversals, reversal
 from gardenpath.data.continuation_sets import with_continuations
 from gardenpath.data.contrasts import CONTRASTS
 from gardenpath.display.comparisons import before_and_after
-from gardenpath.display.estimates import DELTA_P, dots
+from gardenpath.display.estimates import DELTA_P, LOG_ODDS, dots
 from gardenpath.display.frame import Page
 from gardenpath.display.page import say, show_chart, show_table
 from gardenpath.experiment.draws import Draws
@@ -143,7 +143,8 @@ claims = rules.dictionary_claims(reversed_, matches) + rules.span_claims(spans)
 # %% tags=["hide-input"]
 show_chart(
     before_and_after(scores, "setting"),
-    "Held-out Δp before and after clamping, with 95% intervals.",
+    "Held-out Δp before (none) and after clamping (targeted), with 95% intervals. In a reversal, "
+    "a row's two dots lie on opposite sides of the line.",
 )
 recurring = matches.merge(spans).eval("close = cosine >= @rules.SAME_DIRECTION")
 recurring = recurring.groupby("setting", sort=False)
@@ -219,12 +220,13 @@ claims += rules.control_claims(controls, towards_gp)
 for measure in ("delta_p", "m"):
     show_chart(
         effect_against_disturbance(steered, measure),
-        "Effect against cost, from strength 0 to 2, with 95% intervals. Disturbance is the KL "
-        "divergence of all other next tokens.",
+        "Effect against cost, from strength 0 to 2, with 95% intervals. The steeper a line, "
+        "the more precise its method. Disturbance is the KL divergence of all other next tokens.",
     )
 show_chart(
-    dots(controls, "m", "intervention", "m = log p(GP) − log p(non-GP)"),
-    "The two controls, beside the real clamps. The untrained model has its own starting point.",
+    dots(controls, "m", "intervention", LOG_ODDS),
+    "The two controls should move m less than the real clamps (targeted) do. The untrained model has "
+    "its own starting point. Bars are 95% intervals.",
 )
 say(
     f"Over all halves, the procedure finds {sizes[0]} clamps in the model's first set "
@@ -280,12 +282,14 @@ claims += rules.probe_claims(parses, towards_gp)
 if len(unseen):
     shown = unseen.assign(row=unseen["set"] + ", " + unseen["intervention"])
     show_chart(
-        dots(shown, "m", "row", "m = log p(GP) − log p(non-GP)"),
-        "Continuations that the search never saw, with 95% intervals.",
+        dots(shown, "m", "row", LOG_ODDS),
+        "Continuations that the search never saw, with 95% intervals. If the clamps change the "
+        "syntax, “targeted” moves away from “none” here too, and “random” does not.",
     )
 show_chart(
     dots(parses, "GP", "intervention", "probability of the GP parse", points=parses, reference=0.5),
-    f"What the probe at `{site}` makes of the noun. Small dots are items.",
+    f"What the probe at `{site}` makes of the noun. If the clamps change the parse, “targeted” lies "
+    "across the line from “none”. Small dots are items.",
 )
 
 # %% [markdown]
@@ -325,7 +329,8 @@ else:
 if len(reduced):
     show_chart(
         dots(reduced, "delta_p", "intervention", DELTA_P, points=reduced),
-        "MV/RR with sets of continuations. Small dots are held-out items.",
+        "MV/RR with sets of continuations. In a reversal, the clamps take Δp left of the line. Small "
+        "dots are held-out items.",
     )
     say(*describe_reversals(reduced))
 

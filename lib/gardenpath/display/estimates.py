@@ -13,10 +13,32 @@ from gardenpath.stats.intervals import summarize
 
 VERBS = {"gp": "GP-only verb", "ambiguous": "ambiguous verb", "post": "non-GP-only verb"}
 DELTA_P = "Δp = p(GP) − p(non-GP)"
+LOG_ODDS = "m = log p(GP) − log p(non-GP), in nats"
 _WIDTH = 540
+# Columns whose own name would not tell a reader what an axis measures.
+_AXES = {
+    "m": LOG_ODDS,
+    "lean": "probe's p(GP) − p(non-GP)",
+    "strength": "strength (1 is the full clamp)",
+    "size": "number of nodes",
+    "words": "length of the prefix (words)",
+    "role": "word",
+    "mix": "share of the second word",
+    "duration": "duration (1 is normal)",
+    "estimated_effect": "estimated change in m (nats)",
+    "exact_effect": "exact change in m (nats)",
+    "bias_towards_an_object": "bias towards an object (nats)",
+    "share_active": "share of features active",
+    "GP_features_active": "share of GP features active",
+    "non-GP_features_active": "share of non-GP features active",
+}
 _NUMBERS = [
     alt.Tooltip(name, type="quantitative", format=".3f") for name in ("value", "low", "high")
 ]
+
+
+def _axis_title(column: str) -> str:
+    return _AXES.get(column, column.replace("_", " "))
 
 
 def plain_names(table: pd.DataFrame, **names: str) -> pd.DataFrame:
@@ -24,11 +46,11 @@ def plain_names(table: pd.DataFrame, **names: str) -> pd.DataFrame:
     return table.assign(**{plain: table[name] for plain, name in names.items()})
 
 
-def set_marks(summary: pd.DataFrame) -> alt.Chart:
+def set_marks(summary: pd.DataFrame, clip: bool = True) -> alt.Chart:
     """A small diamond for each set's own `value`, to be placed like the summary's."""
     rows = summary.explode("sets").assign(value=lambda table: table["sets"].astype(float))
     chart = alt.Chart(rows.drop(columns="sets").round(4))
-    return chart.mark_point(shape="diamond", size=90, strokeWidth=1.2, color=INK, clip=True)
+    return chart.mark_point(shape="diamond", size=90, strokeWidth=1.2, color=INK, clip=clip)
 
 
 def panels(table: pd.DataFrame, by: str, draw: Callable[..., alt.LayerChart]) -> alt.ConcatChart:
@@ -101,7 +123,7 @@ def lines(
         across = alt.X(
             "x:Q", scale=alt.Scale(type=x_type), axis=alt.Axis(tickCount=4, format=",.5~g")
         )
-    across = across.title(x.replace("_", " "))
+    across = across.title(_axis_title(x))
     scale = alt.Scale(domain=list(y_domain)) if y_domain else alt.Scale()
 
     def draw(rows: pd.DataFrame, first: bool) -> alt.LayerChart:
@@ -117,7 +139,8 @@ def lines(
             base.mark_circle(clip=bool(y_domain), opacity=1).encode(y("value"), tooltip=tooltip),
         ]
         if "sets" in rows:
-            layers.append(set_marks(rows).encode(across, y("value"), color=color))
+            marks = set_marks(rows, clip=bool(y_domain))
+            layers.append(marks.encode(across, y("value"), color=color))
         if "low" in rows:
             layers.append(base.mark_area(opacity=0.15, clip=True).encode(y("low"), y2="high"))
         return alt.LayerChart(layer=layers, height=190)
@@ -133,8 +156,8 @@ def scatter(
 
     def draw(rows: pd.DataFrame, first: bool) -> alt.LayerChart:
         base = alt.Chart(plain_names(rows, series=series, **tips)[["series", *tips]].round(4))
-        across = alt.X("x:Q", title=x.replace("_", " "))
-        up = y.replace("_", " ") if first else None
+        across = alt.X("x:Q", title=_axis_title(x))
+        up = _axis_title(y) if first else None
         shown = [alt.Tooltip(f"{plain}:N", title=name) for plain, name in tips.items()]
         points = base.mark_circle(size=36, opacity=0.7)
         layers = [points.encode(across, alt.Y("y:Q", title=up), color=color, tooltip=shown)]

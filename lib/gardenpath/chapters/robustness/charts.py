@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from gardenpath.display.estimates import DELTA_P, panels
+from gardenpath.display.estimates import DELTA_P, LOG_ODDS, panels
 from gardenpath.display.theme import colors
 from gardenpath.stats.intervals import summarize
 
@@ -14,7 +14,7 @@ def effect_against_disturbance(steered: pd.DataFrame, measure: str = "delta_p") 
     summary = summarize(steered, measure, by).merge(cost).round(4)
     color = alt.Color("method:N", scale=colors(summary["method"]), title=None)
 
-    axis = DELTA_P if measure == "delta_p" else "m = log p(GP) − log p(non-GP)"
+    axis = DELTA_P if measure == "delta_p" else LOG_ODDS
 
     def draw(rows: pd.DataFrame, first: bool) -> alt.LayerChart:
         x = alt.X(
