@@ -104,9 +104,8 @@ def test_a_misspelled_parameter_fails_before_anything_loads(tmp_path):
 
 def test_every_chapter_runs_offline_with_no_mirror(tmp_path, tiny_folder):
     jobs = jobs_for(NOTEBOOKS, model=tiny_folder, scale="smoke", sites="all_1-2", repeats=2)
-    in_process(
-        tmp_path, jobs, {"HF_HUB_OFFLINE": "1", "GARDENPATH_DATA": str(tmp_path / "nothing")}
-    )
+    offline = {"HF_HUB_OFFLINE": "1", "GARDENPATH_DATA": str(tmp_path / "nothing")}
+    in_process(tmp_path, jobs, offline | {"DRAW_PICTURES": "1"})
     assert_claims_are_judged(tmp_path, NOTEBOOKS)
     repeated = {
         "causal": "interchange",

@@ -77,8 +77,18 @@ def _outline(node: ast.AST) -> list:
     return outline
 
 
+@cache  # chapters share most of the library
+def _nodes(node: ast.AST) -> list[ast.AST]:
+    return list(ast.walk(node))
+
+
+@cache
+def _hash(scope: _Scope, node: ast.AST, prose: bool) -> str:
+    return fingerprint(scope.shape(node, prose))[:6]
+
+
 def _bound(node: ast.AST) -> set[str]:
-    nodes = list(ast.walk(node))
+    nodes = _nodes(node)
     stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     return stored | {n.arg for n in nodes if isinstance(n, ast.arg)}
 
@@ -122,7 +132,7 @@ class _Reach:
 
     def follow(self, scope: _Scope, module: str, node: ast.AST) -> None:
         local = _bound(node) if module else set()
-        for each in ast.walk(node):
+        for each in _nodes(node):
             if isinstance(each, ast.Attribute):
                 self._attributes.add(each.attr)
                 if isinstance(each.value, ast.Name) and each.value.id in scope.modules - local:
@@ -150,7 +160,7 @@ class _Reach:
             self._add(scope, module, node, name)
 
     def _add(self, scope: _Scope, module: str, node: ast.AST, name: str) -> None:
-        self.found[fingerprint(scope.shape(node, module.endswith(".findings")))[:6]] = name
+        self.found[_hash(scope, node, module.endswith(".findings"))] = name
         self.follow(scope, module, node)
 
 
