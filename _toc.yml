@@ -79,7 +79,7 @@ parts:
     sections:
     - file: book/runs/pythia-70m-deduped/shared_syntax/outside_data-True/index
       title: pythia-70m-deduped
-  - file: book/runs/gpt2/continuity/default/index
+  - file: book/runs/gpt2/continuity/distort-passed/index
     title: Can a token last half as long?
     sections:
     - file: book/runs/pythia-160m-deduped/continuity/default/index

@@ -52,8 +52,8 @@ def _counting(claims: Sequence[Part], gates: pd.DataFrame) -> str:
     own = gates[gates["task"].isin(WORD_TASKS)]
     if not own["passes"].any():
         return (
-            f"This model counts ordinary words correctly {own['accuracy'].max():.0%} of the time, "
-            "too seldom to test that"
+            f"This model counts ordinary words correctly at best {own['accuracy'].max():.0%} of the "
+            "time, too seldom to test that"
         )
     slope = next(part.estimate for part in claims if part.claim == "CT4")
     return (
