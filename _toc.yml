@@ -84,6 +84,8 @@ parts:
     sections:
     - file: book/runs/pythia-160m-deduped/continuity/default/index
       title: pythia-160m-deduped
+    - file: book/runs/SmolLM2-135M-Instruct/continuity/distort-passed/index
+      title: SmolLM2-135M-Instruct
   - file: book/runs/small-networks/automata/default/index
     title: Can a network's grammar be recovered whole?
 - caption: Guide

@@ -207,7 +207,8 @@ if learned:
 # both or neither, and read the share of *Yes* against *No*. A curve **overshoots** if it leaves the
 # range between its ends by 0.05; its **steepness** is 1 if it is straight. Any smooth network
 # interpolates, so we compare with a **detour** through a random token, and with random weights.
-# Logical operators get the same test, on the share of *1* against *0*.
+# Logical operators get the same test, on the share of *1* against *0*. Only two operators with equal
+# token counts can be mixed, and each such pair is one cluster, so there may be too few for a verdict.
 
 # %%
 questions, answers = tasks["properties"], gates.ANSWERS["properties"]
