@@ -5,10 +5,12 @@ import re
 
 import pandas as pd
 import pytest
+import yaml
 from gardenpath.book import front_page, summary
 from gardenpath.book.model_runs import causal_runs, left_out
 from gardenpath.book.runs import BEYOND, OTHERS, RELATED, REPLICATION, StoredRun
 from gardenpath.claims.parts import Part, claims_table, missing
+from gardenpath.cli.publish import publish
 from gardenpath.runs.parameters import resolve, run_name
 from gardenpath.stats.intervals import Estimate
 from invented import CANNOT, NO, UNSURE, YES
@@ -83,8 +85,23 @@ def test_the_other_tables_each_take_their_own_runs(tmp_path):
         ["gpt2", "causal", "supported C8 , C9"],
         ["pythia-70m-deduped", "robustness", "supported R1"],
     ]
-    assert [row[2] for row in rows(front_page.related_tables(runs))[:3]] == ["", NO, ""]
+    assert [row[1] for row in rows(front_page.related_tables(runs))[:3]] == ["", NO, ""]
     assert front_page.findings(runs).count("&lt;b&gt;Found") == 1
+
+
+def test_a_study_counts_the_claims_that_any_model_could_test(tmp_path):
+    first = [Part("CT1", "a", YES), Part("CT2", "a", CANNOT), Part("CT3", "a", CANNOT)]
+    second = [Part("CT1", "a", YES), Part("CT2", "a", NO), Part("CT3", "a", CANNOT)]
+    folder = tmp_path / "book" / "runs"
+    runs = [
+        stored(folder, "continuity", first, model="gpt2"),
+        stored(folder, "continuity", second, model="pythia-160m-deduped"),
+    ]
+    assert "test 2 of its 13 claims. None tests CT3, CT4" in front_page.related_tables(runs)
+    (tmp_path / "_toc.yml").write_text("parts: []")
+    publish([], tmp_path)
+    (part,) = yaml.safe_load((tmp_path / "_toc.yml").read_text())["parts"]
+    assert part["chapters"][0]["file"] == f"book/{runs[1].page}"
 
 
 def test_a_model_that_cannot_be_compared_is_named(tmp_path):

@@ -11,6 +11,7 @@ from gardenpath.book.opening import opening_figure
 from gardenpath.book.runs import BEYOND, OTHERS, RELATED, REPLICATION, StoredRun
 from gardenpath.book.summary import answers, tally
 from gardenpath.claims.catalogue import CLAIMS
+from gardenpath.claims.wording import listed
 from gardenpath.display.verdicts import OURS, badge, html_table, markup, measured, verdict_of
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.model_names import GEMMA
@@ -91,23 +92,33 @@ def findings(runs: list[StoredRun]) -> str:
     return f"<ul>{''.join(lines)}</ul>"
 
 
+def _coverage(names: list[str], runs: list[StoredRun]) -> str:
+    """No one model can test all of a study, so its runs are counted together."""
+    untested = [name for name in names if not any(name in run.tested for run in runs)]
+    count = f"These runs test {len(names) - len(untested)} of its {len(names)} claims."
+    return f"{count} None tests {listed(untested)}." if untested else count
+
+
 def related_tables(runs: list[StoredRun]) -> str:
     """A table for each study, with a column for each run."""
-    tables = []
+    blocks = []
     for notebook, group in groupby((r for r in runs if r.part == RELATED), lambda r: r.notebook):
         columns = list(group)
+        names = [name for name, claim in CLAIMS.items() if claim.notebook == notebook]
         rows = [
-            [_statement(name), _published(name)]
+            [f"{_statement(name)}<br>{_published(name)}"]
             + [
                 evidence_link(run, name, verdict_of(run.claims[name])) if name in run.claims else ""
                 for run in columns
             ]
-            for name, claim in CLAIMS.items()
-            if claim.notebook == notebook
+            for name in names
         ]
-        header = [_link(run, escape(run.title)) for run in columns]
-        tables.append(html_table(["Claim", "Published", *header], rows))
-    return "".join(tables)
+        header = [_link(run, escape(run.details or "Verdict")) for run in columns]
+        blocks += [
+            f"<p><b>{escape(columns[0].question)}</b> {_coverage(names, columns)}</p>",
+            html_table(["Claim, and what was published", *header], rows),
+        ]
+    return "".join(blocks)
 
 
 def other_runs_table(runs: list[StoredRun]) -> str:

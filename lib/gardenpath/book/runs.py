@@ -15,7 +15,7 @@ from gardenpath.runs.errors import InputError
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.runs.parameters import changed
 from gardenpath.runs.paths import shipped
-from gardenpath.stats.verdicts import combine
+from gardenpath.stats.verdicts import UNTESTABLE, combine
 
 REPLICATION, BEYOND = "The replication", "Beyond the paper"
 OTHERS, RELATED = "Other models and runs", "Related mechanisms"
@@ -108,6 +108,11 @@ class StoredRun:
 
     def verdict(self, claim: str) -> str:
         return combine(self.claims[claim]["verdict"])
+
+    @property
+    def tested(self) -> set[str]:
+        """The claims that it could test, whatever came of them."""
+        return {name for name in self.claims if self.verdict(name) != UNTESTABLE}
 
     def table(self, name: str) -> pd.DataFrame:
         return pd.read_csv(self.folder / f"{name}.csv")

@@ -59,11 +59,15 @@ def _page(notebook: Any, record: dict[str, Any], files: list[str], live_charts: 
     )
 
 
+def _precedence(run: StoredRun) -> tuple[int, int]:
+    """A related study has no model of its own, so the run that tests most of it leads."""
+    tested = len(run.tested) if run.part == RELATED else 0
+    return (REPLICATION, BEYOND, RELATED, OTHERS).index(run.part), -tested
+
+
 def _chapter_entry(runs: list[StoredRun]) -> dict[str, Any]:
     """A chapter's main run under the question that it asks, with its other runs beneath it."""
-    main, *others = sorted(
-        runs, key=lambda run: (REPLICATION, BEYOND, RELATED, OTHERS).index(run.part)
-    )
+    main, *others = sorted(runs, key=_precedence)
     entry: dict[str, Any] = {"file": f"book/{main.page}", "title": main.question}
     if others:
         entry["sections"] = [
