@@ -82,6 +82,8 @@ parts:
   - file: book/runs/gpt2/continuity/distort-passed/index
     title: Can a token last half as long?
     sections:
+    - file: book/runs/SmolLM2-360M-Instruct/continuity/distort-passed/index
+      title: SmolLM2-360M-Instruct
     - file: book/runs/pythia-160m-deduped/continuity/default/index
       title: pythia-160m-deduped
     - file: book/runs/SmolLM2-135M-Instruct/continuity/distort-passed/index

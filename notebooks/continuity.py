@@ -143,6 +143,8 @@ else:
 #
 # If a tokenizer splits numbers into digits, a shrunk operand might be read as just one of its
 # digits. Among sums that the model gets right, we count how often its first digit switches that way.
+# Ignoring the operand altogether usually gives that same first digit, so this test cannot tell a
+# lost digit from a lost number.
 
 # %%
 sums, switched = tasks["sums"], pd.DataFrame(columns=["channel"])

@@ -151,15 +151,18 @@ sharing = pd.DataFrame(
 # %% tags=["hide-input"]
 show_chart(
     views.region_maps(regions),
-    f"Mean ODDS by layer and region, on {sizes.sweeps} pairs a construction.",
+    f"Mean ODDS by layer and region, on {sizes.sweeps} pairs a construction. In the residual "
+    "stream, look for the layer at which the green leaves the cue and reaches the last word.",
 )
 show_chart(
     views.head_maps(heads, families[FILLER_GAP][0], families[NPI][0]),
-    f"Each head's ODDS at the last word, on up to {sizes.heads} pairs. Pick two constructions to compare.",
+    f"Each head's ODDS at the last word, on up to {sizes.heads} pairs. Pick two constructions: if "
+    "they share heads, the same cells are dark in both.",
 )
 show_chart(
     views.similarity_map(similar),
-    "Correlations between head maps. The diagonal compares two halves of one construction's pairs.",
+    "Correlations between head maps. A family that shares heads makes a dark block. The diagonal "
+    "compares two halves of one construction's pairs.",
 )
 show_chart(
     intervals(
@@ -200,10 +203,15 @@ recovery = pd.DataFrame(
 ).set_axis(["construction", "split", "heads", *Estimate._fields], axis=1)
 
 # %% tags=["hide-input"]
-show_chart(
-    intervals(recovery, "construction", "recovery", "heads", "split"),
-    "Recovery by three heads, with 95% intervals.",
-)
+share = "recovery (share of the cue's effect)"
+vague = recovery.query("high - low > 1")["construction"].unique()  # they would flatten the rest
+if len(clear := recovery[~recovery["construction"].isin(vague)]):
+    show_chart(
+        intervals(clear, "construction", share, "heads", "split"),
+        "Recovery by three heads, with 95% intervals. At 1 they carry the whole effect.",
+    )
+if len(vague):
+    say(f"Not drawn, since the cue's effect is too small to take a share of: {listed(vague)}.")
 say(*findings.chosen_heads(top, stable))
 show_table(
     stable.query("chosen or share >= 0.01")[["family", "layer", "head", "chosen", "share"]],
@@ -219,7 +227,9 @@ show_table(
 # the same layers, and with the top three heads of an **unrelated** task: naming a country's capital.
 #
 # **SS5** holds if, in both directions, they recover over a quarter of the effect, beat 95% of the
-# random triples, and recover more than the unrelated heads.
+# random triples, and recover more than the unrelated heads. Recovery is pooled over a family, so
+# constructions with large effects count for more, and one shared head can be enough. The chart
+# above shows each construction alone.
 
 # %%
 baselines = []
@@ -242,7 +252,7 @@ compared = pd.concat(
     if column in averaged
 )
 show_chart(
-    intervals(compared, "heads", "recovery (share of the cue's effect)", panel="family"),
+    intervals(compared, "heads", share, panel="family"),
     "Each family's recovery by three heads that were not chosen on it, with 95% intervals. A shared "
     "mechanism would put the top row well to the right of the others.",
 )
@@ -265,11 +275,12 @@ for name, names in progress(fitted, "Fitting directions"):
 
 # %% tags=["hide-input"]
 swaps = pd.concat(swaps)
-for measure in ("odds", "selectivity"):
+for measure, name in (("odds", "ODDS"), ("selectivity", "selectivity")):
     summary = summarize(swaps.dropna(subset=measure), measure, ["family", "method", "split"])
     show_chart(
-        intervals(summary, "method", measure, "split", "family"),
-        f"Mean {measure} over {listed(sites)}, with 95% intervals, for: {listed(name for name, _ in fitted)}.",
+        intervals(summary, "method", f"{name} (nats)", "split", "family"),
+        f"Mean {name} over {listed(sites)}, with 95% intervals. A method that overfits has its OOD "
+        f"point to the left of its ID one. Constructions: {listed(own for own, _ in fitted)}.",
     )
 
 # %% [markdown]
@@ -298,7 +309,8 @@ shown = judged.assign(plan=judged["plan"].mask(judged["plan"].isin(random), f"ra
 show_chart(
     intervals(summarize(shown, "correct", ["family", "plan"]), "plan", "accuracy", panel="family"),
     f"Accuracy on {len(sentences):,} pairs from "
-    f"{'our own templates' if benchmark is None else 'BLiMP'}, with 95% intervals.",
+    f"{'our own templates' if benchmark is None else 'BLiMP'}, with 95% intervals. × 1.0 is the "
+    "model as it stands, so a factor that helps lies to the right of it.",
 )
 
 # %% [markdown]
@@ -324,7 +336,7 @@ heads = head_maps.as_table(maps | garden_maps, n_heads)
 if garden_maps:
     show_chart(
         views.head_maps(heads, families[FILLER_GAP][0], next(iter(garden_maps))),
-        "The garden paths' own head maps, beside any construction's.",
+        "The garden paths' own head maps, beside any construction's. Shared heads are dark in both.",
     )
     show_table(
         pd.DataFrame(
@@ -352,7 +364,8 @@ if garden_maps:
             rules.with_enough(rules.garden_path_claims(joined), kept),
             "SS11",
             "The filler-gap heads also carry a garden-path verb's reading",
-            "In at least one structure, the filler-gap heads carry too little of the verb's reading",
+            "In at least one structure, the filler-gap heads carry too little of the verb's "
+            "reading, or too many random triples do as well",
             "Whether the filler-gap heads carry a garden-path verb's reading is unclear",
         )
         + "."
