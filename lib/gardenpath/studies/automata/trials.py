@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 from automata.fa.dfa import DFA
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 
 from gardenpath.runs.cache import METHOD_VERSIONS, Entry
 from gardenpath.runs.progress import progress
@@ -202,8 +202,10 @@ class Trial:
 def score_all(trials: list[Trial]) -> pd.DataFrame:
     """These networks are too small to share among threads, so each core takes whole trials."""
     workers = min(torch.get_num_threads(), len(trials))
-    # Cached trials return at once, and joblib would take that as a sign to batch the slow ones.
-    parallel = Parallel(workers, return_as="generator", batch_size=1)
+    # Workers would otherwise each take all of a user's OMP_NUM_THREADS, and fight for the cores.
+    with parallel_config("loky", inner_max_num_threads=1):
+        # Cached trials return at once, which joblib would take as a sign to batch the slow ones.
+        parallel = Parallel(workers, return_as="generator", batch_size=1)
     copies = (replace(trial) for trial in trials)  # so that their trees are not kept
     tables = parallel(delayed(Trial.scores)(trial) for trial in copies)
     return pd.concat(progress(tables, "Training and extracting", len(trials)), ignore_index=True)
