@@ -54,16 +54,16 @@ from gardenpath.studies.shared_syntax.pairs import (
     text_of,
 )
 from gardenpath.studies.shared_syntax.patching import scorable
-from gardenpath.studies.shared_syntax.sizes import SIZES
+from gardenpath.studies.shared_syntax.sizes import SIZES, sizes_for
 
 experiment = Experiment(run)
 page = Page(experiment)
 
 # %%
-sizes = SIZES[run["scale"]]
-benchmark = blimp(sizes.judgements) if run["outside_data"] else None
+benchmark = blimp(SIZES[run["scale"]].judgements) if run["outside_data"] else None
 items, lm = experiment.items, experiment.lm
 n_heads = lm.network.config.num_attention_heads
+sizes = sizes_for(run["scale"], lm.n_layers * n_heads)
 
 # %% [markdown]
 # ## Does the model know these constructions?

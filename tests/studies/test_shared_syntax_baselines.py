@@ -9,6 +9,7 @@ from gardenpath.studies.shared_syntax import head_maps, measures, repeats, rules
 from gardenpath.studies.shared_syntax.judgements import judge, own_judgements
 from gardenpath.studies.shared_syntax.pairs import minimal_pairs
 from gardenpath.studies.shared_syntax.patching import Patcher
+from gardenpath.studies.shared_syntax.sizes import SIZES, sizes_for
 from invented import CANNOT, NO, YES, table
 
 PAIRS = minimal_pairs(4, 2, 0)
@@ -22,6 +23,12 @@ def _shortcut_in_tiny_layers(monkeypatch):
 
 def assert_same(found, expected):
     pd.testing.assert_frame_equal(found, expected, atol=1e-4, rtol=0)
+
+
+def test_only_a_larger_models_standard_head_maps_get_fewer_pairs():
+    assert sizes_for("standard", 144) == SIZES["standard"]
+    assert sizes_for("standard", 384) == SIZES["standard"]._replace(heads=25)
+    assert sizes_for("large", 384) == SIZES["large"]
 
 
 def test_repeated_rows_are_multiplied_once_and_near_repeats_are_not(monkeypatch):

@@ -19,3 +19,12 @@ SIZES = {
     "smoke": Sizes(6, 3, 3, 2, 2, 1, 2, 2),
     "large": Sizes(200, 50, 200, 200, 100, 8, 1_000, 20),
 }
+_MANY_HEADS = 200
+
+
+def sizes_for(scale: str, all_heads: int) -> Sizes:
+    """A head map costs a pass for every head, so at `standard` a larger model's get half the pairs."""
+    sizes = SIZES[scale]
+    if scale == "standard" and all_heads > _MANY_HEADS:
+        return sizes._replace(heads=sizes.heads // 2)
+    return sizes
