@@ -120,11 +120,10 @@ as_published = [
     if model != WIDE or language.group == languages.GLOBAL
 ]
 with_sgd = score_all(as_published) if everything else scores.head(0)
-procedures = tables.procedures(scores, with_sgd)
+procedures, validity = tables.procedures(scores, with_sgd), tables.valid_rates(scores, with_sgd)
 
 # %% tags=["hide-input"]
 if everything:
-    validity = tables.valid_rates(scores, with_sgd)
     show_table(
         validity,
         "The share of each network's own strings that are valid: as published, and in our runs "
@@ -190,7 +189,8 @@ if len(rates):
             panel="panel",
         ),
         f"On {len(compared) // len(rates)} networks, with 95% intervals over "
-        f"{compared['language'].nunique()} languages.",
+        f"{compared['language'].nunique()} languages. The top two rows are the full method, and "
+        "the rest are blind. A baseline to the right of “blind” does better than the method.",
     )
 if len(perfect := table[table["valid"] >= rules.PERFECT]):
     say(
@@ -206,6 +206,7 @@ if everything:
         "The added languages under blind selection: exact, or a shortest counterexample. “” is the "
         "empty string.",
     )
+    say(findings.added_languages(scores))
 
 # %% [markdown]
 # ## A garden path in miniature
@@ -259,6 +260,8 @@ if not everything:
 # AU1 to AU5 are the paper's claims, so they are judged with its guided selection. AU1 and AU10 are
 # about the networks themselves, where selection plays no part and the optimiser does. SGD decides
 # AU1. AU10 blames the architecture, so it holds only if the wide LSTM fails under both optimisers.
+# AU1 to AU6 are counts over few runs, with no interval, so another seed could change one that is near
+# its threshold.
 
 # %%
 claims = (
@@ -275,7 +278,7 @@ if everything:
         "SGD has one run of each network, which is too few for AU3 to AU5.",
     )
 page.finish(
-    findings.opening(scores, procedures),
+    findings.opening(scores, procedures, validity),
     claims,
     automata=scores,
     sgd=with_sgd,

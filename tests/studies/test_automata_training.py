@@ -149,8 +149,19 @@ def test_sgd_decides_au1_and_au10_needs_both(with_sgd, with_adamw, au1, au10, wo
     explained = findings.what_training_explains(tables.valid_rates(*both), procedures)
     assert f"31 points as published, {100 * (1 - with_sgd):.0f} with SGD" in explained[0]
     assert ("GPT-nano on parity0" in explained[1]) == (with_sgd < 0.9)
-    _, found, _ = findings.opening(both[0], procedures)
+    _, found, _ = findings.opening(both[0], procedures, tables.valid_rates(*both))
     assert words in found and "48 of 48" in found and "from 0 without it" in found
+
+
+@pytest.mark.parametrize(("global_rate", "hinges"), [(0.88, True), (0.99, False)])
+def test_the_page_says_if_au1_rests_on_a_network_that_sgd_failed_to_train(global_rate, hinges):
+    scores, with_sgd = invented(0.99), invented(global_rate, repeats=1)
+    with_sgd.loc[with_sgd.eval(f"language == 'alter' and model == '{LSTM}'"), "network_valid"] = 0.3
+    rates, procedures = tables.valid_rates(scores, with_sgd), tables.procedures(scores, with_sgd)
+    assert verdict(rules.paper_claims(scores, with_sgd), "AU1") == NO
+    explained = " ".join(findings.what_training_explains(rates, procedures))
+    assert ("the gap with SGD is 12 points" in explained) == hinges
+    assert ("failed to train" in findings.opening(scores, procedures, rates)[1]) == hinges
 
 
 def test_without_sgd_au1_is_untestable():

@@ -22,6 +22,7 @@ from gardenpath.studies.automata.trials import BASELINES, BLIND, GUIDED
 
 PERFECT = 0.99995  # what 10,000 samples would round to 100%
 ALL_ADDED = 37
+EASIER_BY = 0.1  # in valid rate
 LEARNED = 0.9  # a network's valid rate, below which it has failed on a language
 
 
@@ -50,7 +51,7 @@ def published_claims(scores: pd.DataFrame, selection: str = GUIDED) -> list[Part
     improved = (cells["ood"] > cells["network_ood"]) & (cells["recall"] >= 0.95)
     parts = _given(
         [
-            at_least("AU1", "networks' valid rate, local minus global ≥ 0.1", validity[LOCAL] - validity[GLOBAL], 0.1),
+            at_least("AU1", f"networks' valid rate, local minus global ≥ {EASIER_BY}", validity[LOCAL] - validity[GLOBAL], EASIER_BY),
             at_least("AU2", "cells whose OOD rate improves with recall ≥ 0.95, at least 11", improved.sum(), 11),
         ],
         len(cells), 15, "pairs of language and model",
