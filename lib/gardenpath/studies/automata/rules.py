@@ -48,10 +48,11 @@ def published_claims(scores: pd.DataFrame, selection: str = GUIDED) -> list[Part
     main = chosen[chosen["model"].isin(PUBLISHED)]
     cells = main.groupby(["language", "model"])[["ood", "network_ood", "recall"]].mean()
     validity = main.groupby("group")["network_valid"].mean().reindex([LOCAL, GLOBAL])
+    lead = validity[LOCAL] - validity[GLOBAL]
     improved = (cells["ood"] > cells["network_ood"]) & (cells["recall"] >= 0.95)
     parts = _given(
         [
-            at_least("AU1", f"networks' valid rate, local minus global ≥ {EASIER_BY}", validity[LOCAL] - validity[GLOBAL], EASIER_BY),
+            at_least("AU1", f"networks' valid rate, local minus global ≥ {EASIER_BY}", lead, EASIER_BY),
             at_least("AU2", "cells whose OOD rate improves with recall ≥ 0.95, at least 11", improved.sum(), 11),
         ],
         len(cells), 15, "pairs of language and model",
