@@ -77,6 +77,8 @@ parts:
   - file: book/runs/pythia-160m-deduped/shared_syntax/outside_data-True/index
     title: Do different constructions share attention heads?
     sections:
+    - file: book/runs/pythia-410m-deduped/shared_syntax/outside_data-True/index
+      title: pythia-410m-deduped
     - file: book/runs/pythia-70m-deduped/shared_syntax/outside_data-True/index
       title: pythia-70m-deduped
   - file: book/runs/gpt2/continuity/distort-passed/index
