@@ -74,11 +74,9 @@ parts:
     title: Is it the same in other models?
 - caption: Related mechanisms
   chapters:
-  - file: book/runs/pythia-160m-deduped/shared_syntax/outside_data-True/index
+  - file: book/runs/pythia-410m-deduped/shared_syntax/outside_data-True/index
     title: Do different constructions share attention heads?
     sections:
-    - file: book/runs/pythia-410m-deduped/shared_syntax/outside_data-True/index
-      title: pythia-410m-deduped
     - file: book/runs/pythia-70m-deduped/shared_syntax/outside_data-True/index
       title: pythia-70m-deduped
   - file: book/runs/gpt2/continuity/distort-passed/index

@@ -18,8 +18,8 @@ def _head_map() -> alt.Chart:
     color = _color("share", "ODDS, over the map's largest", 1)
     chart = alt.Chart(width=250, height=220).mark_rect()
     return chart.encode(
-        alt.X("head:O", axis=alt.Axis(labelAngle=0)),
-        alt.Y("layer:O", sort="descending"),
+        alt.X("head:O", axis=alt.Axis(labelAngle=0, labelOverlap=True, labelSeparation=4)),
+        alt.Y("layer:O", sort="descending", axis=alt.Axis(labelOverlap=True)),
         color,
         tooltip=["construction:N", "layer:O", "head:O", "odds:Q"],
     )
