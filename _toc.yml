@@ -79,9 +79,11 @@ parts:
     sections:
     - file: book/runs/pythia-70m-deduped/shared_syntax/outside_data-True/index
       title: pythia-70m-deduped
-  - file: book/runs/gpt2/continuity/distort-passed/index
+  - file: book/runs/SmolLM2-1.7B-Instruct/continuity/distort-counting/index
     title: Can a token last half as long?
     sections:
+    - file: book/runs/gpt2/continuity/distort-passed/index
+      title: gpt2
     - file: book/runs/SmolLM2-360M-Instruct/continuity/distort-passed/index
       title: SmolLM2-360M-Instruct
     - file: book/runs/pythia-160m-deduped/continuity/default/index
