@@ -86,7 +86,7 @@ parts:
       title: gpt2
     - file: book/runs/SmolLM2-360M-Instruct/continuity/distort-passed/index
       title: SmolLM2-360M-Instruct
-    - file: book/runs/pythia-160m-deduped/continuity/default/index
+    - file: book/runs/pythia-160m-deduped/continuity/distort-passed/index
       title: pythia-160m-deduped
     - file: book/runs/SmolLM2-135M-Instruct/continuity/distort-passed/index
       title: SmolLM2-135M-Instruct
