@@ -47,6 +47,13 @@ def _published(name: str) -> str:
     return f"<small>{escape(CLAIMS[name].published or OURS)}</small>"
 
 
+def _statement_with_published(name: str) -> str:
+    """In one cell, to leave room for a column of verdicts for each model."""
+    published = CLAIMS[name].published
+    source = f"Published: {published}" if published else OURS
+    return f"{_statement(name)}<br><small>{escape(source)}</small>"
+
+
 def _one_run_a_claim(runs: list[StoredRun], published: bool) -> str:
     """For each claim and model, the run that is closest to the paper's."""
     found: dict[str, dict] = {
@@ -106,7 +113,7 @@ def related_tables(runs: list[StoredRun]) -> str:
         columns = list(group)
         names = [name for name, claim in CLAIMS.items() if claim.notebook == notebook]
         rows = [
-            [f"{_statement(name)}<br>{_published(name)}"]
+            [_statement_with_published(name)]
             + [
                 evidence_link(run, name, verdict_of(run.claims[name])) if name in run.claims else ""
                 for run in columns
@@ -116,7 +123,7 @@ def related_tables(runs: list[StoredRun]) -> str:
         header = [_link(run, escape(run.details or "Verdict")) for run in columns]
         blocks += [
             f"<p><b>{escape(columns[0].question)}</b> {_coverage(names, columns)}</p>",
-            html_table(["Claim, and what was published", *header], rows),
+            html_table(["Claim", *header], rows),
         ]
     return "".join(blocks)
 
