@@ -139,7 +139,7 @@ def test_the_opening_says_which_way_digging_in_went(doubled, words):
     rows = stretched(NPZ=doubled, NPS=(1, 1))
     parts = rules.garden_path_claims(smoothness(True)[1].head(0), rows)
     _, found, reach = findings.opening(parts, gated(logic=0.7), rows, 135_000_000)
-    assert words in found and "correctly 10% of the time" in found
+    assert words in found and "correctly at best 10% of the time" in found
     assert "135 million parameters it can do 1 of the 7 tasks" in reach and "1 of the 2" in reach
 
 
