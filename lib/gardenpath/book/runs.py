@@ -109,7 +109,7 @@ class StoredRun:
     def verdict(self, claim: str) -> str:
         return combine(self.claims[claim]["verdict"])
 
-    @property
+    @cached_property
     def tested(self) -> set[str]:
         """The claims that it could test, whatever came of them."""
         return {name for name in self.claims if self.verdict(name) != UNTESTABLE}
