@@ -3,8 +3,9 @@ import pytest
 import vl_convert
 from gardenpath.claims.wording import literal
 from gardenpath.display.comparisons import intervals
-from gardenpath.display.estimates import dots, lines, scatter
+from gardenpath.display.estimates import REPEAT, dots, lines, scatter
 from gardenpath.display.verdicts import markup
+from gardenpath.stats.intervals import summarize
 
 CHARTS = {
     "dots": lambda table, x, group: dots(table, x, group, "axis", points=table),
@@ -24,6 +25,21 @@ def test_a_columns_name_does_not_change_its_marks(chart):
         return vl_convert.vegalite_to_svg(spec).count("<path aria-label")
 
     assert marks("r.t[0]", "a:b.c") == marks("a", "b") >= 12
+
+
+@pytest.mark.parametrize("name", ["dots", "lines", "intervals"])
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_legend_explains_the_marks_of_repeats(name, repeats):
+    table = pd.DataFrame({"score": range(24), "group": list("xy") * 12, "cluster": range(24)})
+    table = table.assign(condition="NPZ", step=1, repeat=table.index % repeats)
+    if name == "dots":
+        chart = dots(table, "score", "group", "axis")
+    else:
+        chart = CHARTS[name](
+            summarize(table, "score", ["condition", "group", "step"]), "step", "group"
+        )
+    drawn = vl_convert.vegalite_to_svg(chart.to_dict())
+    assert drawn.count(f">{REPEAT}</text>") == (repeats > 1)
 
 
 def test_a_users_backticks_stay_text():

@@ -14,6 +14,7 @@ from gardenpath.stats.intervals import summarize
 VERBS = {"gp": "GP-only verb", "ambiguous": "ambiguous verb", "post": "non-GP-only verb"}
 DELTA_P = "Δp = p(GP) − p(non-GP)"
 LOG_ODDS = "m = log p(GP) − log p(non-GP), in nats"
+REPEAT = "one repeat, with its own dictionaries or probe"
 _WIDTH = 540
 # Columns whose own name would not tell a reader what an axis measures.
 _AXES = {
@@ -46,11 +47,12 @@ def plain_names(table: pd.DataFrame, **names: str) -> pd.DataFrame:
     return table.assign(**{plain: table[name] for plain, name in names.items()})
 
 
-def set_marks(summary: pd.DataFrame, clip: bool = True) -> alt.Chart:
+def set_marks(summary: pd.DataFrame, clip: bool = False) -> alt.Chart:
     """A small diamond for each set's own `value`, to be placed like the summary's."""
     rows = summary.explode("sets").assign(value=lambda table: table["sets"].astype(float))
-    chart = alt.Chart(rows.drop(columns="sets").round(4))
-    return chart.mark_point(shape="diamond", size=90, strokeWidth=1.2, color=INK, clip=clip)
+    chart = alt.Chart(rows.drop(columns="sets").round(4).assign(mark=REPEAT))
+    key = alt.Shape("mark:N", scale=alt.Scale(range=["diamond"]), title=None)
+    return chart.mark_point(size=90, strokeWidth=1.2, color=INK, clip=clip).encode(shape=key)
 
 
 def panels(table: pd.DataFrame, by: str, draw: Callable[..., alt.LayerChart]) -> alt.ConcatChart:

@@ -45,6 +45,7 @@ def _theme() -> alt.theme.ThemeConfig:
             "title": {"fontSize": 13, "color": INK},
             "axis": {"gridColor": "#EEEEEE", "labelLimit": 220, **labels},
             "axisQuantitative": {"labelSeparation": 4},
+            "axisXQuantitative": {"tickCount": 5},
             "legend": {"orient": "top", "labelLimit": 260, **labels},
         }
     }
