@@ -173,7 +173,8 @@ for name, circuit in drawn.items():
         show_chart(
             graph(circuit, edges[name], name, threshold, order),
             f"The {named(name)} graph, with up to {MOST_EDGES:,} of its {len(edges[name]):,} edges "
-            f"above {EDGE_THRESHOLD}. Drag the slider to see more or fewer nodes.",
+            f"above {EDGE_THRESHOLD}. Larger nodes have larger effects, and an edge has the colour of "
+            "the reading that it favours. Drag the slider to see more or fewer nodes.",
         )
 
 # %% [markdown]
@@ -193,7 +194,7 @@ correlation = exact["estimated_effect"].corr(exact["exact_effect"])
 if len(exact) > 2:
     show_chart(
         scatter(
-            exact,
+            exact.assign(role=exact["role"].str.replace("_", " ")),
             "estimated_effect",
             "exact_effect",
             "role",

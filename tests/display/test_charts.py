@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 import vl_convert
+from gardenpath.chapters.circuits.charts import graph
 from gardenpath.claims.wording import literal
 from gardenpath.display.comparisons import intervals
 from gardenpath.display.estimates import REPEAT, dots, lines, scatter
@@ -40,6 +41,14 @@ def test_a_legend_explains_the_marks_of_repeats(name, repeats):
         )
     drawn = vl_convert.vegalite_to_svg(chart.to_dict())
     assert drawn.count(f">{REPEAT}</text>") == (repeats > 1)
+
+
+def test_a_circuits_graph_names_every_word():
+    roles = ["opener", "lead_in", "pre_verb", "verb", "determiner", "noun"]
+    circuit = pd.DataFrame({"role": roles}).assign(site="embed", feature=0, label="word", effect=1)
+    edges = pd.DataFrame({"source": ["a"], "target": ["b"], "weight": [1.0]})
+    drawn = vl_convert.vegalite_to_svg(graph(circuit, edges, "NPZ", 0.1).to_dict())
+    assert all(f">{role.replace('_', ' ')}</text>" in drawn for role in roles)
 
 
 def test_a_users_backticks_stay_text():

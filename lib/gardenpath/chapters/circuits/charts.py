@@ -127,12 +127,13 @@ def graph(
     cut = alt.param("cut", value=round(min(3 * threshold, largest), 2), bind=slider)
     axis = alt.Axis(
         values=list(range(len(roles))),
-        labelExpr=f"{json.dumps(roles)}[datum.value]",
+        tickCount=len(roles),
+        labelExpr=f"{json.dumps([role.replace('_', ' ') for role in roles])}[datum.value]",
         grid=False,
         labelFlush=False,
     )
     x = alt.X(
-        "x:Q", title="role", axis=axis, scale=alt.Scale(domain=[-0.5, len(roles) - 0.5], nice=False)
+        "x:Q", title="word", axis=axis, scale=alt.Scale(domain=[-0.5, len(roles) - 0.5], nice=False)
     )
     y = alt.Y("site:N", scale=alt.Scale(domain=sites[::-1]), title="site")
     links = alt.Chart(lines[["x", "site", "x2", "site2", "size", "weight", "strength"]].round(3))
