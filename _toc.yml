@@ -18,7 +18,7 @@ parts:
       title: SmolLM2-135M-Instruct
   - file: book/runs/pythia-70m-deduped/dictionaries/treebank-ewt_outside_data-True/index
     title: Can the dictionaries be trusted?
-  - file: book/runs/pythia-70m-deduped/circuits/stimuli-paper_treebank-ewt_outside_data-True/index
+  - file: book/runs/pythia-70m-deduped/circuits/stimuli-paper_treebank-ewt_repeats-5_outside_data-True/index
     title: Which features produce the preference?
   - file: book/runs/pythia-70m-deduped/causal/stimuli-paper_treebank-ewt_repeats-5_outside_data-True/index
     title: Can we reverse the model's reading?
