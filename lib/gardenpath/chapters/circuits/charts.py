@@ -119,7 +119,9 @@ def graph(
         kind=(circuit["label"] == "error").map({True: "error", False: "feature"}),
     )
     ends = nodes.set_index("name")[["x", "site", "size"]]
-    lines = edges.join(ends, "source", how="inner").join(ends, "target", how="inner", rsuffix="2")
+    lines = edges.join(ends, "source", how="inner").join(
+        ends.add_suffix("2"), "target", how="inner"
+    )
     lines = lines.sort_values("weight", key=abs).tail(MOST_EDGES)
     lines = lines.assign(size=lines[["size", "size2"]].min(axis=1), strength=lines["weight"].abs())
     largest = round(max([threshold, *nodes["size"].nlargest(5)[-1:]]) + 0.01, 2)
