@@ -33,9 +33,9 @@ parts:
       title: SmolLM2-135M-Instruct
   - file: book/runs/pythia-70m-deduped/generalization/stimuli-paper_treebank-ewt_outside_data-True/index
     title: Does the reversal hold on new sentences?
-  - file: book/runs/pythia-70m-deduped/readings/stimuli-paper_treebank-ewt_outside_data-True/index
+  - file: book/runs/pythia-70m-deduped/readings/stimuli-paper_treebank-ewt_repeats-5_outside_data-True/index
     title: Are both readings active at once?
-  - file: book/runs/pythia-70m-deduped/probes/stimuli-paper_treebank-ewt_outside_data-True/index
+  - file: book/runs/pythia-70m-deduped/probes/stimuli-paper_treebank-ewt_repeats-5_outside_data-True/index
     title: Does a parser find both readings in the model?
   - file: book/runs/pythia-70m-deduped/comprehension/questions-paper_outside_data-True/index
     title: Does the model end on the right reading?
