@@ -16,7 +16,7 @@ parts:
       title: pythia-160m-deduped
     - file: book/runs/SmolLM2-135M-Instruct/behavior/default/index
       title: SmolLM2-135M-Instruct
-  - file: book/runs/pythia-70m-deduped/dictionaries/treebank-ewt_outside_data-True/index
+  - file: book/runs/pythia-70m-deduped/dictionaries/treebank-ewt_repeats-5_outside_data-True/index
     title: Can the dictionaries be trusted?
   - file: book/runs/pythia-70m-deduped/circuits/stimuli-paper_treebank-ewt_repeats-5_outside_data-True/index
     title: Which features produce the preference?
@@ -31,7 +31,7 @@ parts:
       title: pythia-160m-deduped
     - file: book/runs/SmolLM2-135M-Instruct/causal/sites-resid-x6/index
       title: SmolLM2-135M-Instruct
-  - file: book/runs/pythia-70m-deduped/generalization/stimuli-paper_treebank-ewt_outside_data-True/index
+  - file: book/runs/pythia-70m-deduped/generalization/stimuli-paper_treebank-ewt_repeats-5_outside_data-True/index
     title: Does the reversal hold on new sentences?
   - file: book/runs/pythia-70m-deduped/readings/stimuli-paper_treebank-ewt_repeats-5_outside_data-True/index
     title: Are both readings active at once?
