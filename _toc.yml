@@ -48,7 +48,7 @@ parts:
       title: SmolLM2-1.7B-Instruct
     - file: book/runs/SmolLM2-135M-Instruct/comprehension/default/index
       title: SmolLM2-135M-Instruct
-  - file: book/runs/pythia-70m-deduped/reuse/stimuli-paper_treebank-ewt_questions-paper_outside_data-True/index
+  - file: book/runs/pythia-70m-deduped/reuse/stimuli-paper_treebank-ewt_questions-paper_repeats-5_outside_data-True/index
     title: Do answers reuse the parse?
     sections:
     - file: book/runs/SmolLM2-1.7B-Instruct/reuse/stimuli-paper_corpus-ewt_sites-resid_11_questions-paper_prompt-best_sentences-12/index
