@@ -63,7 +63,7 @@ parts:
     sections:
     - file: book/runs/gpt2/recovery/sites-resid-x6_repeats-3/index
       title: gpt2
-  - file: book/runs/pythia-70m-deduped/robustness/stimuli-paper_treebank-ewt_grid-full_outside_data-True/index
+  - file: book/runs/pythia-70m-deduped/robustness/stimuli-paper_treebank-ewt_grid-full_repeats-5_outside_data-True/index
     title: Is the mechanism real, or an artefact of one dictionary?
   - file: book/runs/pythia-70m-deduped/people/repeats-5_outside_data-True/index
     title: Does the model stumble where people do?

@@ -221,7 +221,8 @@ for measure in ("delta_p", "m"):
     show_chart(
         effect_against_disturbance(steered, measure),
         "Effect against cost, from strength 0 to 2, with 95% intervals. The steeper a line, "
-        "the more precise its method. Disturbance is the KL divergence of all other next tokens.",
+        "the more precise its method. Disturbance is the KL divergence of all other next tokens, "
+        "drawn on a square-root scale.",
     )
 show_chart(
     dots(controls, "m", "intervention", LOG_ODDS),
@@ -288,8 +289,9 @@ if len(unseen):
     )
 show_chart(
     dots(parses, "GP", "intervention", "probability of the GP parse", points=parses, reference=0.5),
-    f"What the probe at `{site}` makes of the noun. If the clamps change the parse, “targeted” lies "
-    "across the line from “none”. Small dots are items.",
+    f"What the probe at `{site}` makes of the noun. If the clamps change the parse, “targeted” moves "
+    "towards the goal: left for NP/Z and right for NP/S. Where “none” is already on the goal's side of "
+    "the line, the probe had no preference to reverse. Small dots are items.",
 )
 
 # %% [markdown]
