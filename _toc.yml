@@ -25,7 +25,7 @@ parts:
     sections:
     - file: book/runs/pythia-70m-deduped/causal/repeats-5/index
       title: new sentences
-    - file: book/runs/gpt2/causal/sites-resid-x6/index
+    - file: book/runs/gpt2/causal/sites-resid-x6_repeats-3/index
       title: gpt2
     - file: book/runs/pythia-160m-deduped/causal/sites-resid-x6/index
       title: pythia-160m-deduped
