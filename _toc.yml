@@ -27,7 +27,7 @@ parts:
       title: new sentences
     - file: book/runs/gpt2/causal/sites-resid-x6_repeats-3/index
       title: gpt2
-    - file: book/runs/pythia-160m-deduped/causal/sites-resid-x6/index
+    - file: book/runs/pythia-160m-deduped/causal/sites-resid-x6_repeats-3/index
       title: pythia-160m-deduped
     - file: book/runs/SmolLM2-135M-Instruct/causal/sites-resid-x6/index
       title: SmolLM2-135M-Instruct
