@@ -29,7 +29,7 @@ parts:
       title: gpt2
     - file: book/runs/pythia-160m-deduped/causal/sites-resid-x6_repeats-3/index
       title: pythia-160m-deduped
-    - file: book/runs/SmolLM2-135M-Instruct/causal/sites-resid-x6/index
+    - file: book/runs/SmolLM2-135M-Instruct/causal/sites-resid-x6_repeats-3/index
       title: SmolLM2-135M-Instruct
   - file: book/runs/pythia-70m-deduped/generalization/stimuli-paper_treebank-ewt_repeats-5_outside_data-True/index
     title: Does the reversal hold on new sentences?
