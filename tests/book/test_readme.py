@@ -35,3 +35,13 @@ def test_the_table(stimuli, name, condition, title):
     expected = f"{before.value:+.2f} | {after} | {share.value:.0%} [{100 * share.low:.0f}, {100 * share.high:.0f}]"
     (row,) = re.findall(rf"\| {name} \| {title}[^|]*\| (.+?\] \| .+?\]) \|", README)
     assert row == expected.replace("-", "−")
+
+
+@pytest.mark.parametrize("model", ["gpt2", "pythia-160m-deduped", "SmolLM2-135M-Instruct"])
+def test_the_other_models_change_sign_only_with_the_last_layer(model):
+    (run,) = (run for run in RUNS if run.notebook == "across_models")
+    verdicts = run.table("claims").set_index("part")["verdict"]
+    assert "clamping changes the sign on NP/Z too, but not reliably without" in README
+    assert verdicts[f"{model}: Δp unclamped > 0"] == "supported"
+    assert verdicts[f"{model}: Δp once clamped < 0"] == "supported"
+    assert verdicts[f"{model}: Δp without last-layer clamps < 0"] != "supported"

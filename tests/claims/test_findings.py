@@ -62,5 +62,6 @@ def test_the_headline_tells_a_failed_clamp_from_a_missing_preference():
     assert models_finding(crossings(scores, DIRECTIONS, "model"), ["builtin"] * 4) == (
         "On the `builtin` items, clamping reverses NP/S in 1 of 4 models. In 1, NP/S ends on the "
         "intended side, but there was no reliable opposite preference to reverse. In 1 more, NP/S "
-        "changes sign, but needs the last layer's clamps or loses probability to other words."
+        "changes sign, but not reliably without the last layer's clamps, or other words may take "
+        "most of the probability."
     )

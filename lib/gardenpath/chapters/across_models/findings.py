@@ -20,8 +20,8 @@ def models_finding(reversed_: pd.DataFrame, stimuli: Iterable[str]) -> str:
             )
         if count := near["opposite_preference"].sum():
             near_misses.append(
-                f" In {count} more, {name} changes sign, but needs the last layer's clamps or "
-                "loses probability to other words."
+                f" In {count} more, {name} changes sign, but not reliably without the last layer's "
+                "clamps, or other words may take most of the probability."
             )
     sets = listed(f"`{literal(name)}`" for name in dict.fromkeys(stimuli))
     reversals = f"{how_often(reversed_)} models" if len(reversed_) else "neither NP/Z nor NP/S"
