@@ -43,10 +43,9 @@ def result_folder(cwd, notebook):
     return record.parent
 
 
-def in_process(cwd, jobs, env=None, notebooks=ROOT / "notebooks"):
-    return finish(
-        start("python", ROOT / "tests/in_process.py", json.dumps(jobs), notebooks, cwd=cwd, env=env)
-    )
+def in_process(cwd, jobs, env=None, notebooks=ROOT / "notebooks", succeeds=True):
+    command = ["python", ROOT / "tests/in_process.py", json.dumps(jobs), notebooks]
+    return finish(start(*command, cwd=cwd, env=env), succeeds)
 
 
 def jobs_for(names, **given):

@@ -51,3 +51,17 @@ def test_an_empty_circuit_is_a_result(tmp_path, tiny_folder):
     for name in ("causal", "circuits"):
         assert "Lower `" in summary(tmp_path, name)
     assert set(table(tmp_path, "causal", "claims")["verdict"]) == {"untestable"}
+
+
+def test_reuse_can_leave_out_the_structures_that_fail_the_gate(tmp_path, tiny_folder):
+    # Random weights pass no gate, so a copy of the chapter is told that NP/Z does.
+    source = (ROOT / "notebooks/reuse.ipynb").read_text("utf-8")
+    gate = "if not why_unanswerable(controls, name)]"
+    assert source.count(gate) == 1
+    (tmp_path / "passes.ipynb").write_text(source.replace(gate, "if name == 'NPZ']"), "utf-8")
+    (tmp_path / "fails.ipynb").write_text(source, "utf-8")
+    given = {"model": tiny_folder, "scale": "smoke", "sites": "resid", "structures": "answerable"}
+    jobs = [["passes", given], ["fails", given]]
+    output = in_process(tmp_path, jobs, notebooks=tmp_path, succeeds=False)
+    assert "fails failed" in output and "No structure passes the gate" in output
+    assert set(table(tmp_path, "reuse", "answers")["condition"]) == {"NPZ"}
