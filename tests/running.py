@@ -1,9 +1,11 @@
 """Running the product's commands as a user does."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -11,8 +13,16 @@ from gardenpath.book.columns import explained, filled_tables
 from gardenpath.claims.catalogue import CLAIMS
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.parameters import NOTEBOOKS
+from in_process import run_forked
 
 ROOT = Path(__file__).resolve().parents[1]
+PRELOADED = [
+    "gardenpath.experiment.experiment",
+    "gardenpath.display.frame",
+    "papermill",
+    "IPython",
+    "transformers.modeling_layers",
+]
 
 
 def start(*command, cwd, env=None, **options):
@@ -44,8 +54,22 @@ def result_folder(cwd, notebook):
 
 
 def in_process(cwd, jobs, env=None, notebooks=ROOT / "notebooks", succeeds=True):
-    command = ["python", ROOT / "tests/in_process.py", json.dumps(jobs), notebooks]
-    return finish(start(*command, cwd=cwd, env=env), succeeds)
+    arguments = json.dumps(jobs), notebooks
+    if any(name.startswith("HF_") for name in env or {}):  # the hub reads these on import
+        script = ROOT / "tests/in_process.py"
+        return finish(start("python", script, *arguments, cwd=cwd, env=env), succeeds)
+    # Forking from a process that has only imported the libraries saves ten seconds a call.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
+        arguments += cwd, os.environ | (env or {}), log.name
+        child = context.Process(target=run_forked, args=arguments)
+        child.start()
+        child.join(timeout=900)
+        child.kill()
+        output = log.read()
+    assert child.exitcode is not None and (child.exitcode == 0) == succeeds, output[-4000:]
+    return output
 
 
 def jobs_for(names, **given):

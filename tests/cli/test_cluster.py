@@ -21,16 +21,8 @@ def test_a_sweep_outlives_a_killed_worker(tmp_path, tiny_folder):
         "dashboard_address": "127.0.0.1:0",
     }
     with LocalCluster(**settings) as cluster:
-        command = [
-            "run",
-            "readings",
-            "dictionaries",
-            "--models",
-            tiny_folder,
-            "-p",
-            "scale",
-            "smoke",
-        ]
+        command = ["run", "readings", "dictionaries", "--models", tiny_folder]
+        command += ["-p", "scale", "smoke", "-p", "sites", "resid"]
         sweep = start(
             "gardenpath", *command, "--scheduler", cluster.scheduler_address, cwd=tmp_path
         )

@@ -126,8 +126,9 @@ def test_every_chapter_runs_offline_with_no_mirror(tmp_path, tiny_folder):
 
 
 def test_a_users_own_language_runs_or_is_refused(tmp_path):
-    assert "is malformed" in papermill("automata", tmp_path, succeeds=False, language="(ab")
-    papermill("automata", tmp_path, language="(ab|ba)*", scale="smoke")
+    malformed = [["automata", {"language": "(ab"}]]
+    assert "is malformed" in in_process(tmp_path, malformed, succeeds=False)
+    in_process(tmp_path, [["automata", {"language": "(ab|ba)*", "scale": "smoke"}]])
     assert set(table(tmp_path, "automata", "automata")["language"]) == {"(ab|ba)*"}
 
 
