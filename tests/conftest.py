@@ -10,9 +10,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--record", action="store_true", help="store snapshots of new versions")
+
+
 def pytest_collection_modifyitems(items):
     """Files that run whole notebooks go first, so that no worker is left with one at the end."""
-    slow = {"notebooks", "cli", "test_released.py"}
+    slow = {"snapshots", "notebooks", "cli", "test_released.py"}
     items.sort(key=lambda item: not slow & {item.path.parent.name, item.path.name})
 
 

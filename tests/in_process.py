@@ -8,6 +8,7 @@ import os
 import sys
 from pathlib import Path
 
+import frozen
 import nbformat
 import vl_convert
 from IPython.core.interactiveshell import InteractiveShell
@@ -18,6 +19,8 @@ from papermill.parameterize import parameterize_notebook
 def run(jobs, folder):
     if not os.environ.get("DRAW_PICTURES"):  # they are slow, and one test draws every chapter's
         vl_convert.vegalite_to_png = lambda spec: b""
+    if os.environ.get("FROZEN"):
+        frozen.freeze_training()
     shell = InteractiveShell.instance()
     for name, parameters in json.loads(jobs):
         shell.reset()
