@@ -21,42 +21,31 @@ scale = "standard"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
+import gardenpath as gp
 
-run = start_run("across_models", globals())
+run = gp.start_run("across_models", globals())
 
 from pathlib import Path
 
 import pandas as pd
-from gardenpath.book.model_runs import causal_runs, gather, left_out
-from gardenpath.chapters.across_models.charts import models_chart
-from gardenpath.chapters.across_models.findings import models_finding
-from gardenpath.chapters.across_models.rules import model_claims
-from gardenpath.claims.reversal import crossings
-from gardenpath.display.frame import Page
-from gardenpath.display.page import show_chart, show_table
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.runs.files import file_hash
+from gardenpath.chapters.across_models import claims, method
 
-experiment = Experiment(run)
-page = Page(experiment)
+page = gp.show.Page(run)
 
 # %%
 folder, smoke = Path(run["results"]).expanduser(), run["scale"] == "smoke"
-runs, omitted = causal_runs(folder, smoke), left_out(folder, smoke)
+runs, omitted = method.causal_runs(folder, smoke), method.left_out(folder, smoke)
 columns = ["condition", "item", "cluster", "split", "intervention", "delta_p"]
-scores = gather(runs, "items", columns).query("split == 'held_out' and intervention != 'random'")
-depths = gather(runs, "depths", ["layer", "depth", "features", "syntactic"])
-known = scores[scores["condition"].isin(["NPZ", "NPS"])]
-table = crossings(known, {"NPZ": False, "NPS": True}, "model")
+scores = method.gather(runs, "items", columns).query(
+    "split == 'held_out' and intervention != 'random'"
+)
+depths = method.gather(runs, "depths", ["layer", "depth", "features", "syntactic"])
 
 # %% tags=["hide-input"]
-for each in runs.values():
-    run.runs_read[each.record["name"]] = file_hash(each.folder / "items.csv")
-summary = ["No model has a held-out `causal` run yet."]
+method.note_sources(run, runs, omitted)
 if len(scores):
-    show_chart(
-        models_chart(scores, depths),
+    gp.show.chart(
+        method.models_chart(scores, depths),
         "Above: each model's own preference (none) and its held-out Δp once clamped (targeted), "
         "with 95% intervals. In a reversal, they lie on opposite sides of the line. "
         "Below: the share of each layer's circuit features that have a syntactic label.",
@@ -65,23 +54,22 @@ if len(scores):
     used = [
         {"model": m}
         | {name: Path(r[name]).name if name != "sites" else r[name] for name in settings}
-        | {"sets": r.record["parameters"].get("repeats", 1)}
+        | {"sets": r["repeats"]}
         for m, r in runs.items()
     ]
-    show_table(
+    gp.show.table(
         pd.DataFrame(used), "The runs compared. With fewer sites there are fewer features to clamp."
     )
-    summary = [models_finding(table, (row["stimuli"] for row in used))]
-summary += [f"`{name}` is left out: {why}." for name, why in omitted.items()]
 
 # %% [markdown]
 # ## Verdicts
 
 # %%
-claims = model_claims(scores)
+tables = {"items": scores, "depths": depths}
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-page.finish(summary, claims, items=scores, depths=depths)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it

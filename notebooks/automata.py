@@ -22,16 +22,12 @@ seed = 0
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
+import gardenpath as gp
 
-run = start_run("automata", globals())
+run = gp.start_run("automata", globals())
 
 import pandas as pd
 from gardenpath.claims.wording import in_words
-from gardenpath.display.comparisons import intervals
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_html, show_table
-from gardenpath.experiment.experiment import Experiment
 from gardenpath.stats.intervals import summarize
 from gardenpath.studies.automata import findings, languages, rules, tables
 from gardenpath.studies.automata.drawing import draw, side_by_side
@@ -42,8 +38,7 @@ from gardenpath.studies.automata.sizes import SIZES
 from gardenpath.studies.automata.state_chart import hidden_states
 from gardenpath.studies.automata.trials import BASELINES, BLIND, Trial, score_all
 
-experiment = Experiment(run)
-page = Page(experiment)
+page = gp.show.Page(run)
 
 # %%
 everything = run["language"] == "all"
@@ -96,7 +91,7 @@ if everything:
 scores = score_all(trials + garden)
 
 # %% tags=["hide-input"]
-show_table(
+gp.show.table(
     tables.extractions(scores[scores["language"].isin([language.name for language in main])]),
     "Network → automaton chosen by the paper's guided selection, as means over repeats, with our "
     "blind selection in brackets. The valid rate is the share of generated strings that belong to "
@@ -124,14 +119,14 @@ procedures, validity = tables.procedures(scores, with_sgd), tables.valid_rates(s
 
 # %% tags=["hide-input"]
 if everything:
-    show_table(
+    gp.show.table(
         validity,
         "The share of each network's own strings that are valid: as published, and in our runs "
         "with each optimiser. SGD has one run, and AdamW is a mean over repeats.",
     )
-    say(*findings.what_training_explains(validity, procedures))
+    gp.show.say(*findings.what_training_explains(validity, procedures))
 else:
-    say("This runs with `-p language all`.")
+    gp.show.say("This runs with `-p language all`.")
 
 # %% [markdown]
 # ## Is it the same automaton?
@@ -152,14 +147,14 @@ for trial in drawn:
     name, found = trial.language.name, trial.automaton
     row = first.loc[name, trial.model]
     outcome = "exact" if row["exact"] else f"wrong on {row['counterexample']}"
-    show_html(
+    gp.show.html(
         side_by_side(
             draw(trial.language.dfa, f"{name}: true"), draw(found, f"From {trial.model}: {outcome}")
         )
     )
-    say(*findings.expressions(trial.language.dfa, found, trial.model))
+    gp.show.say(*findings.expressions(trial.language.dfa, found, trial.model))
 shown = drawn[2:] if everything else drawn
-show_chart(
+gp.show.chart(
     hidden_states(shown),
     "The commonest prefixes' hidden vectors, coloured by true state. Extraction can work only "
     "where the colours come apart.",
@@ -181,8 +176,8 @@ rates = summarize(compared.astype({"exact": float}), "exact", ["method"])
 
 # %% tags=["hide-input"]
 if len(rates):
-    show_chart(
-        intervals(
+    gp.show.chart(
+        gp.show.intervals(
             rates.assign(panel="Exact recovery"),
             "method",
             "share of networks recovered exactly",
@@ -193,20 +188,20 @@ if len(rates):
         "the rest are blind. A baseline to the right of “blind” does better than the method.",
     )
 if len(perfect := table[table["valid"] >= rules.PERFECT]):
-    say(
+    gp.show.say(
         f"Of {len(perfect)} automata with a valid rate of 100%, {perfect['exact'].sum()} are exact."
     )
 if everything:
     others = blind[blind["group"] == languages.ADDED]
     outcome = others["counterexample"].mask(others["exact"], "exact")
-    show_table(
+    gp.show.table(
         others.assign(outcome=outcome)
         .pivot_table("outcome", "language", "model", aggfunc="first", sort=False)
         .reset_index(),
         "The added languages under blind selection: exact, or a shortest counterexample. “” is the "
         "empty string.",
     )
-    say(findings.added_languages(scores))
+    gp.show.say(findings.added_languages(scores))
 
 # %% [markdown]
 # ## A garden path in miniature
@@ -226,22 +221,22 @@ readings = pd.concat(
 
 # %% tags=["hide-input"]
 for trial in garden[-1:]:
-    show_html(
+    gp.show.html(
         side_by_side(
             draw(trial.language.dfa, "The garden-path language: true"),
             draw(trial.automaton, f"From {trial.model}"),
         )
     )
-    say(*findings.expressions(trial.language.dfa, trial.automaton, trial.model))
+    gp.show.say(*findings.expressions(trial.language.dfa, trial.automaton, trial.model))
     states = readings.groupby(["model", "verb", "state", "p_gp", "p_non_gp"], sort=False)[
         "prefix"
     ].agg(", ".join)
-    show_table(
+    gp.show.table(
         states.reset_index(),
         "The cluster after each prefix, and its probabilities for the two readings.",
         2,
     )
-    say(
+    gp.show.say(
         in_words(
             rules.garden_path_claims(readings),
             "AU11",
@@ -252,7 +247,7 @@ for trial in garden[-1:]:
         + "."
     )
 if not everything:
-    say("This runs with `-p language all`.")
+    gp.show.say("This runs with `-p language all`.")
 
 # %% [markdown]
 # ## Verdicts
@@ -272,7 +267,7 @@ claims = (
 
 # %% tags=["hide-input"]
 if everything:
-    show_table(
+    gp.show.table(
         tables.side_by_side(procedures),
         "Each claim's measure and verdict under every procedure. The tests are spelled out below. "
         "SGD has one run of each network, which is too few for AU3 to AU5.",
@@ -280,10 +275,12 @@ if everything:
 page.finish(
     findings.opening(scores, procedures, validity),
     claims,
-    automata=scores,
-    sgd=with_sgd,
-    procedures=procedures,
-    readings=readings,
+    {
+        "automata": scores,
+        "sgd": with_sgd,
+        "procedures": procedures,
+        "readings": readings,
+    },
 )
 
 # %% [markdown]

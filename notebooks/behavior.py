@@ -28,41 +28,22 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
-
-run = start_run("behavior", globals())
-
 import gardenpath as gp
+
+run = gp.start_run("behavior", globals())
+
 import pandas as pd
-from gardenpath.chapters.behavior import charts, findings
-from gardenpath.chapters.behavior.conventions import under_each_start
-from gardenpath.chapters.behavior.rules import behavior_claims
-from gardenpath.claims.wording import literal, named
-from gardenpath.data.contrasts import title
-from gardenpath.data.folds import subsample
+from gardenpath.chapters.behavior import claims, figures, method
 from gardenpath.data.pairs import SIDES
 from gardenpath.data.predictions import unequal_first_words
-from gardenpath.data.sentences import (
-    Sentences,
-    by_region,
-    full_and_control,
-    sap_sentences,
-)
-from gardenpath.data.stimuli import stimulus_path
-from gardenpath.display.comparisons import intervals
-from gardenpath.display.estimates import DELTA_P, VERBS, dots
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_table
-from gardenpath.experiment.experiment import Experiment
+from gardenpath.data.sentences import Sentences
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.runs.files import file_hash
-from gardenpath.stats.intervals import mean, side_by_side, summarize
 
-experiment = Experiment(run)
-page = Page(experiment)
+page = gp.show.Page(run)
 
 # %%
-given, lm, summary, tables = experiment.given, experiment.lm, [], {}
+given, summary, tables = gp.inputs.stimuli(run), [], {}
+lm = gp.inputs.model(run, given)
 design = run.design  # prefixes, minimal pairs or whole sentences: each has its own sections
 
 # %% [markdown] tags=["for-prefixes"]
@@ -83,33 +64,38 @@ design = run.design  # prefixes, minimal pairs or whole sentences: each has its 
 # %% tags=["for-prefixes"]
 scores = pd.DataFrame()
 if "prefixes" in design:
-    items = subsample(given, run.scale.items)
-    scores = pd.concat(gp.score(lm, gp.version(items, verb)).assign(verb=verb) for verb in VERBS)
-    if experiment.second_set:  # with outside data, another set of items as well
-        others = experiment.load_items(experiment.second_set)
-        second = pd.concat(gp.score(lm, gp.version(others, v)).assign(verb=v) for v in VERBS)
+    items = given
+    scores = pd.concat(
+        gp.score(lm, gp.version(items, verb)).assign(verb=verb) for verb in gp.show.VERBS
+    )
+    if second_set := gp.inputs.second_set(run):  # with outside data, another set of items as well
+        others = gp.inputs.other_items(run, second_set)
+        second = pd.concat(
+            gp.score(lm, gp.version(others, v)).assign(verb=v) for v in gp.show.VERBS
+        )
 
 # %% tags=["hide-input", "for-prefixes"]
-run.inputs["stimuli"] = file_hash(stimulus_path(run["stimuli"]))
 if "prefixes" in design:
-    by_verb = scores.assign(verb=scores["verb"].map(VERBS))
-    show_chart(
-        dots(by_verb, "delta_p", "verb", DELTA_P, points=by_verb),
+    by_verb = scores.assign(verb=scores["verb"].map(gp.show.VERBS))
+    gp.show.chart(
+        gp.show.dots(by_verb, "delta_p", "verb", gp.show.DELTA_P, points=by_verb),
         "The paper's Figure 2. Small dots are items; large ones are means with 95% intervals. "
         "Right of the line, the model prefers the garden path.",
     )
     means = by_verb.groupby(["condition", "verb"], sort=False)[
         ["p_gp", "p_non_gp", "delta_p"]
     ].mean()
-    show_table(means.loc[by_verb["condition"].unique()].reset_index(), "Mean probabilities.", 4)
+    gp.show.table(means.loc[by_verb["condition"].unique()].reset_index(), "Mean probabilities.", 4)
     for condition, rows in scores.query("verb == 'ambiguous'").groupby("condition", sort=False):
-        delta = mean(rows, "delta_p")
-        summary.append(f"{named(condition)}: {findings.preference(delta)} (Δp {delta:+.3f}).")
+        delta = gp.mean(rows, "delta_p")
+        summary.append(f"{gp.show.named(condition)}: {claims.preference(delta)} (Δp {delta:+.3f}).")
     tables["items"] = scores
-    if experiment.second_set:
-        by_verb = second.assign(verb=second["verb"].map(VERBS))
-        caption = f"The same on the `{experiment.second_set}` items, as a second set."
-        show_chart(dots(by_verb, "delta_p", "verb", DELTA_P, points=by_verb), caption)
+    if second_set:
+        by_verb = second.assign(verb=second["verb"].map(gp.show.VERBS))
+        caption = f"The same on the `{second_set}` items, as a second set."
+        gp.show.chart(
+            gp.show.dots(by_verb, "delta_p", "verb", gp.show.DELTA_P, points=by_verb), caption
+        )
         tables["second_set"] = second
 
 # %% [markdown] tags=["for-prefixes"]
@@ -124,36 +110,36 @@ if "prefixes" in design:
 def garden_path_cost(
     reader: LanguageModel, sentences: Sentences
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    regions = by_region(sentences.words(gp.word_surprisal(reader, sentences.texts)))
+    regions = gp.by_region(sentences.words(gp.word_surprisal(reader, sentences.texts)))
     critical = sentences.with_own_columns(regions.query("region == 'critical'"))
-    cost = side_by_side(critical, "version", "surprisal").eval("cost = ambiguous - control")
-    return critical, cost.assign(structure=cost["condition"].map(title))
+    cost = gp.side_by_side(critical, "version", "surprisal").eval("cost = ambiguous - control")
+    return critical, cost.assign(structure=cost["condition"].map(gp.show.title))
 
 
 full = None
 if "prefixes" in design:
     from_sap = run["stimuli"] == "paper" and run["outside_data"]  # they complete the paper's items
-    complete = sap_sentences().merge(items[["condition", "item"]]) if from_sap else items
-    full = full_and_control(complete)
+    complete = gp.sap_sentences().merge(items[["condition", "item"]]) if from_sap else items
+    full = gp.full_and_control(complete)
 if full and full.texts:
     critical, cost = garden_path_cost(lm, full)
 
 # %% tags=["hide-input", "for-prefixes"]
 if full and full.texts:
     cost["panel"] = "Ambiguous minus control"
-    show_chart(
-        dots(cost, "cost", "structure", "extra surprisal (bits)", "panel", cost),
+    gp.show.chart(
+        gp.show.dots(cost, "cost", "structure", "extra surprisal (bits)", "panel", cost),
         f"Right of the line, the disambiguating word surprises the model more than in the control. "
         f"Small dots are {len(cost)} of the {len(items)} items; large ones are means with 95% intervals.",
     )
     costs = [
-        f"{literal(name)} {mean(rows, 'cost'):+.1f}"
+        f"{gp.show.literal(name)} {gp.mean(rows, 'cost'):+.1f}"
         for name, rows in cost.groupby("structure", sort=False)
     ]
     summary.append(f"Extra surprisal at the disambiguating word, in bits: {', '.join(costs)}.")
     tables["surprisal"] = critical[["condition", "item", "cluster", "version", "surprisal"]]
 elif full:
-    say(
+    gp.show.say(
         "These stimuli have no full sentences. Add `sentence_full` and `sentence_control` columns "
         "or, for the paper's items, `-p outside_data True`."
     )
@@ -169,19 +155,19 @@ elif full:
 if full and full.texts:
     costs_under = {
         name: cost if name == run["start_token"] else garden_path_cost(reader, full)[1]
-        for name, reader in under_each_start(lm).items()
+        for name, reader in method.under_each_start(lm).items()
     }
     by_start = pd.concat(own.assign(start_token=name) for name, own in costs_under.items())
 
 # %% tags=["hide-input", "for-prefixes"]
 if full and full.texts:
-    means = summarize(by_start, "cost", ["condition", "start_token"])
-    show_chart(
-        intervals(means, "start_token", "extra surprisal (bits)"),
+    means = gp.summarize(by_start, "cost", ["condition", "start_token"])
+    gp.show.chart(
+        gp.show.intervals(means, "start_token", "extra surprisal (bits)"),
         "The cost of the garden path under each convention, with 95% intervals. If the start does "
         "not matter, a panel's dots line up.",
     )
-    say(findings.describe_sensitivity(means))
+    gp.show.say(claims.describe_sensitivity(means))
     tables["start_tokens"] = by_start[["condition", "item", "cluster", "start_token", "cost"]]
 
 # %% [markdown] tags=["for-pairs"]
@@ -193,18 +179,20 @@ if full and full.texts:
 
 # %% tags=["for-pairs"]
 if "pairs" in design:
-    items = subsample(given, run.scale.items)
+    items = given
     own, other = (gp.score(lm, gp.version(items, v)).assign(version=SIDES[v]) for v in SIDES)
     judged = pd.concat([own.eval("correct = m > 0"), other.eval("correct = m < 0")])
 
 # %% tags=["hide-input", "for-pairs"]
 if "pairs" in design:
-    show_chart(
-        dots(judged, "m", "version", "m = log p(good) − log p(bad), in nats", points=judged),
+    gp.show.chart(
+        gp.show.dots(
+            judged, "m", "version", "m = log p(good) − log p(bad), in nats", points=judged
+        ),
         "A model that knows the contrast has its prefixes right of the line and their "
         "counterfactuals left of it. Small dots are items; large ones are means with 95% intervals.",
     )
-    summary += findings.describe_pairs(judged)
+    summary += claims.describe_pairs(judged)
     tables["items"] = judged
 
 # %% [markdown] tags=["for-sentences"]
@@ -216,28 +204,26 @@ if "pairs" in design:
 # %% tags=["for-sentences"]
 if "sentences" in design:
     words = given.words(gp.word_surprisal(lm, given.texts))
-    regions = gp.labelled_regions(given, by_region(words))
+    regions = gp.labelled_regions(given, gp.by_region(words))
 
 # %% tags=["hide-input", "for-sentences"]
 if "sentences" in design:
     tables["words"] = given.with_own_columns(words)
-    tables["regions"] = given.with_own_columns(by_region(words))
-    experiment.remarks += map(literal, given.notes())
+    tables["regions"] = given.with_own_columns(gp.by_region(words))
+    run.remarks += map(gp.show.literal, given.notes())
     if len(shown := regions.assign(panel="region " + regions["region"]).dropna()):
         caption = "Surprisal by region and condition, with 95% intervals over items."
         if shown["region"].nunique() > 1:
-            show_chart(charts.by_region_chart(regions), caption)
-        show_chart(
-            dots(shown, "surprisal", "condition", "surprisal (bits)", "panel", shown),
+            gp.show.chart(figures.by_region_chart(regions), caption)
+        gp.show.chart(
+            gp.show.dots(shown, "surprisal", "condition", "surprisal (bits)", "panel", shown),
             f"{caption} Small dots are sentences.",
         )
     summary.append(f"Scored {len(words):,} words in {len(given.texts):,} sentences.")
     if words["n_tokens"].eq(0).any():
-        experiment.warn(
-            "Some regions lie inside another's token, and so have no tokens of their own."
-        )
+        run.warn("Some regions lie inside another's token, and so have no tokens of their own.")
     if words["surprisal"].isna().any():
-        say(
+        gp.show.say(
             "This model has no start token, so first words and their regions have no surprisal. "
             "`-p start_token add` gives it one."
         )
@@ -256,13 +242,13 @@ if "factors" in design:
 # %% tags=["hide-input", "for-factors"]
 if "factors" in design:
     if effects["value"].notna().any():
-        show_chart(
-            charts.effects_chart(effects),
+        gp.show.chart(
+            figures.effects_chart(effects),
             "Each term in each region, with 95% intervals over items. They are not corrected for "
             "the number of regions and terms.",
         )
-        show_table(effects.dropna(subset="value"), "The same, in bits.", 2)
-    summary += [*findings.describe_effects(effects), findings.describe_levels(given.levels)]
+        gp.show.table(effects.dropna(subset="value"), "The same, in bits.", 2)
+    summary += [*claims.describe_effects(effects), claims.describe_levels(given.levels)]
     tables["effects"] = effects
 
 # %% [markdown] tags=["for-predictions"]
@@ -278,23 +264,23 @@ if "predictions" in design:
 # %% tags=["hide-input", "for-predictions"]
 if "predictions" in design:
     counts = predictions.groupby(["prediction", "formula"])["holds"].agg(holds="sum", items="size")
-    show_table(counts.reset_index(), "For how many items each prediction holds.")
+    gp.show.table(counts.reset_index(), "For how many items each prediction holds.")
     if not lm.vocabulary.bos and (unequal := unequal_first_words(given)):
-        experiment.warn(
+        run.warn(
             f"In {unequal:,} items the sentences begin with different words, which are left out "
             "because this model has no start token. Add -p start_token add to count them."
         )
-    summary += findings.describe_predictions(predictions)
+    summary += claims.describe_predictions(predictions)
     tables["predictions"] = predictions
 
 # %% [markdown] tags=["for-prefixes"]
 # ## Verdicts
 
 # %% tags=["for-prefixes"]
-claims = behavior_claims(scores, lm.name)
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-page.finish(summary, claims, **tables)
+page.finish(summary, verdicts, tables)
 
 # %% [markdown] tags=["for-prefixes"]
 # ## Try it

@@ -37,48 +37,23 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
+import gardenpath as gp
 
-run = start_run("causal", globals())
+run = gp.start_run("causal", globals())
 
 from functools import partial
 
-import gardenpath as gp
 import pandas as pd
-from gardenpath.chapters.causal import charts, copies, tables
-from gardenpath.chapters.causal.findings import describe_copies, describe_pair_copies
-from gardenpath.chapters.causal.interchange_rules import interchange_claims
-from gardenpath.chapters.causal.pair_rules import pair_claims
-from gardenpath.chapters.causal.rules import PAPERS_RANDOM, causal_claims
-from gardenpath.circuits.das import learn_direction
-from gardenpath.circuits.label_files import as_coded
-from gardenpath.circuits.plans import (
-    STRENGTHS,
-    at_strength,
-    dictionary_controls,
-    permuted_controls,
-    variations,
-)
-from gardenpath.claims.dictionaries import with_dictionaries
-from gardenpath.claims.parts import noted
-from gardenpath.claims.reversal import describe_reversals
-from gardenpath.claims.wording import AUDIT, describe_shortfalls, empty_circuit, named
-from gardenpath.data.folds import Fold
-from gardenpath.data.number import number_pairs
-from gardenpath.display.estimates import DELTA_P, dots
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_table
-from gardenpath.experiment.draws import Draws
-from gardenpath.experiment.experiment import IN_SAMPLE, Experiment
-from gardenpath.experiment.forecast import forecast_causal_run
-from gardenpath.experiment.search import Search, circuit_on, contrast_for, labels_for, pooled
+from gardenpath.chapters.causal import claims, figures, method
 
-experiment = Experiment(run)
-page = Page(experiment)
+page = gp.show.Page(run)
 
 # %%
-lm, in_sample = experiment.lm, experiment.folds[0].name == IN_SAMPLE
-forecast_causal_run(experiment)
+items = gp.inputs.items(run)
+folds, further_folds = gp.inputs.folds(run, items), gp.inputs.further_folds(run, items)
+lm = gp.inputs.model(run, items)
+method.forecast_run(run, lm, items, folds + further_folds)
+sets = gp.inputs.dictionaries(run, lm)
 
 # %% [markdown] tags=["for-prefixes"]
 # ## Find the features
@@ -110,39 +85,35 @@ forecast_causal_run(experiment)
 # 3. **Choose clamps.** Unless you give `rules`, raise the counterfactual's features and zero the
 #    prefix's. This needs all of a condition's prefixes on one side, such as singular.
 
-
 # %%
-def search(each: Experiment, fold: Fold) -> Search:
-    known = labels_for(each, fold)
-    if each.paper_labels:  # the authors have already searched and labelled
-        circuit = circuit_on(each, fold.discovery)
-    else:
-        effects = gp.attribute(lm, each.saes, gp.both_sides(each.items), run.scale.steps)
-        nodes = gp.find_circuit(effects, gp.both_sides(fold.discovery), run["threshold"])
-        circuit = gp.labelled(nodes, known)
-    contrast = contrast_for(each, fold, circuit)
-    clamps = gp.choose_clamps(circuit, contrast.rules, known)
-    return Search(each.repeat, each.saes, fold, circuit, contrast, clamps)
-
-
-main = [search(each, fold) for each in experiment.sets for fold in experiment.folds]
-further = [search(each, fold) for each in experiment.sets for fold in experiment.further_folds]
+main = gp.search(run, lm, sets, folds)
+further = gp.search(run, lm, sets, further_folds)
 
 # %% tags=["hide-input"]
-if experiment.own_examples:
-    show_table(experiment.contrast_labels.audit, AUDIT, 2)
-sizes = tables.over_sets(main, tables.group_sizes, "contrast", "clamps")
+gp.show.say("Every chapter that needs features finds them with this same function:")
+gp.show.source(gp.search)
+if gp.inputs.has_examples(run):
+    gp.show.label_audit(gp.label_by_contrast(lm, sets[0], run["labels"], run["seed"]).audit)
+run.facts["empty_circuits"] = sorted(
+    {found.fold.condition for found in main if found.circuit["label"].eq("error").all()}
+)
+sizes = gp.pooled(figures.group_sizes, main)
 by_set = sizes.groupby(["condition", "half", "rule"], sort=False)["features"]
-show_table(
+gp.show.table(
     by_set.agg(lambda counts: ", ".join(map(str, counts))).reset_index(),
     "How many features each rule clamps in each set, by the half that they were found on.",
 )
 empty = sizes[sizes["features"] == 0].drop_duplicates(["condition", "half", "rule"])
-say(*(f"Empty group in {named(r.condition)}, half {r.half}: {r.rule}." for r in empty.itertuples()))
-clamped = tables.over_sets(main, tables.clamped_features, "clamps")
+gp.show.say(
+    *(
+        f"Empty group in {gp.show.named(r.condition)}, half {r.half}: {r.rule}."
+        for r in empty.itertuples()
+    )
+)
+clamped = gp.pooled(figures.clamped_features, main)
 strongest = clamped.query("repeat == 0").sort_values("effect", key=abs, ascending=False)
 strongest = strongest.drop_duplicates(["condition", "group"]).sort_values("condition")
-show_table(
+gp.show.table(
     strongest[["condition", "group", "site", "feature", "effect", "evidence"]],
     "Each rule's strongest feature in the first set. A negative effect is pro-GP.",
     2,
@@ -165,55 +136,51 @@ show_table(
 
 
 # %%
-def clamp_test(found: Search) -> pd.DataFrame:
-    plans = variations(found.clamps, found.contrast.rules, lm.n_layers)
-    if experiment.paper_labels:
-        plans["as coded"] = as_coded(found.circuit, found.fold.condition)
+def clamp_test(found: gp.Search) -> pd.DataFrame:
+    plans = method.clamp_plans(run, found, lm.n_layers)
     scores = gp.clamp(lm, found.saes, found.fold.held_out, plans)
     return pd.concat([scores.rename(columns={"plan": "intervention"}), controls(found)])
 
 
-# %%
-def controls(found: Search) -> pd.DataFrame:
-    draws, test = Draws(run, found.repeat), partial(gp.clamp, lm, found.saes, found.fold.held_out)
+def controls(found: gp.Search) -> pd.DataFrame:
+    draws = run.draws(found.saes.repeat)
+    test = partial(gp.clamp, lm, found.saes, found.fold.held_out)
     active = gp.activity(lm, found.saes, found.fold.discovery)
-    anywhere = dictionary_controls(found.clamps, found.saes, draws.count, draws.seed)
-    random = gp.random_controls(found.clamps, active, draws.count, draws.seed)
-    permuted = permuted_controls(found.clamps, found.circuit, draws.count, draws.seed)
+    anywhere = gp.dictionary_controls(found.clamps, found.saes, draws.size, draws.seed)
+    random = gp.random_controls(found.clamps, active, draws.size, draws.seed)
+    permuted = gp.permuted_controls(found.clamps, found.circuit, draws.size, draws.seed)
     outcomes = {
-        PAPERS_RANDOM: test(anywhere),
+        claims.PAPERS_RANDOM: test(anywhere),
         "random": test(random, matched_to=found.clamps),
         "permuted": test(permuted),
     }
     return pd.concat(draws.numbered(scores, name) for name, scores in outcomes.items())
 
 
-scores = pooled(clamp_test, main).astype({"draw": "Int64"})
-second = pooled(clamp_test, further).astype({"draw": "Int64"}) if further else scores[:0]
+scores = gp.pooled(clamp_test, main).astype({"draw": "Int64"})
+second = gp.pooled(clamp_test, further).astype({"draw": "Int64"}) if further else scores[:0]
 
 # %% tags=["hide-input"]
 where = "the items that the authors chose their features on (in sample)"
 for name, rows in second.groupby("half"):
-    if name == IN_SAMPLE:
-        show_chart(charts.main_chart(rows), f"The paper's Figure 4 (8 for Gemma), on {where}.")
-show_chart(
-    charts.main_chart(scores),
-    f"The paper's Figure 4, on {where if in_sample else 'held-out items'}. In a reversal, “targeted” "
+    if name == gp.IN_SAMPLE:
+        gp.show.chart(
+            gp.show.against_controls(rows), f"The paper's Figure 4 (8 for Gemma), on {where}."
+        )
+gp.show.chart(
+    gp.show.against_controls(scores),
+    f"The paper's Figure 4, on {where if claims.in_sample(run) else 'held-out items'}. In a reversal, “targeted” "
     "lies across the line from “none”, and the controls do not. Large dots are means with 95% intervals. "
     f"Small dots are items or, for each control, its {scores['draw'].nunique()} draws.",
 )
-show_chart(
-    charts.probabilities_chart(scores),
+gp.show.chart(
+    figures.probabilities_chart(scores),
     "The two probabilities apart. A true reversal raises one as well as lowering the other.",
 )
-summary = [f"In sample, {line}" if in_sample else line for line in describe_reversals(scores)]
-bare = {found.fold.condition for found in main if found.circuit["label"].eq("error").all()}
-summary += [empty_circuit(condition, "threshold") for condition in sorted(bare)]
 for name, rows in second.groupby("half"):
-    if name != IN_SAMPLE:
+    if name != gp.IN_SAMPLE:
         caption = f"A second held-out set: features found on all the items above, tested on the `{name}` items."
-        show_chart(charts.main_chart(rows), caption)
-    summary += [f"On the `{name}` items, {line}" for line in describe_reversals(rows)]
+        gp.show.chart(gp.show.against_controls(rows), caption)
 
 # %% [markdown]
 # ## Which clamps do the work, and at what cost?
@@ -223,12 +190,14 @@ for name, rows in second.groupby("half"):
 # between the next-token distributions before and after, with the two continuations set aside.
 
 # %% tags=["hide-input"]
-show_chart(
-    dots(scores[scores["draw"].isna()], "delta_p", "intervention", DELTA_P),
+gp.show.chart(
+    gp.show.dots(scores[scores["draw"].isna()], "delta_p", "intervention", gp.show.DELTA_P),
     "Parts of the intervention, with 95% intervals. The nearer a part lies to “targeted”, the more "
     "of the work it can do alone.",
 )
-show_table(tables.intervention_means(scores), "Means over items and sets. Disturbance is in nats.")
+gp.show.table(
+    figures.intervention_means(scores), "Means over items and sets. Disturbance is in nats."
+)
 
 # %% [markdown]
 # ## Dose and response
@@ -238,16 +207,16 @@ show_table(tables.intervention_means(scores), "Means over items and sets. Distur
 
 
 # %%
-def dose_test(found: Search) -> pd.DataFrame:
-    plans = {strength: at_strength(found.clamps, strength) for strength in STRENGTHS}
+def dose_test(found: gp.Search) -> pd.DataFrame:
+    plans = {strength: gp.at_strength(found.clamps, strength) for strength in gp.STRENGTHS}
     return gp.clamp(lm, found.saes, found.fold.held_out, plans).rename(columns={"plan": "strength"})
 
 
-doses = pooled(dose_test, main)
+doses = gp.pooled(dose_test, main)
 
 # %% tags=["hide-input"]
-show_chart(
-    charts.strength_chart(doses),
+gp.show.chart(
+    figures.strength_chart(doses),
     "Both probabilities against clamp strength, with 95% intervals. Where the lines cross, the "
     "model's preference turns.",
 )
@@ -285,25 +254,25 @@ show_chart(
 
 
 # %%
-def copy_test(found: Search) -> pd.DataFrame:
-    discovery, draws = found.fold.discovery, Draws(run, found.repeat, thinned=5)
-    plans = copies.plans_for(found.circuit, lm.n_layers, experiment.items)
+def copy_test(found: gp.Search) -> pd.DataFrame:
+    discovery, draws = found.fold.discovery, run.draws(found.saes.repeat, thinned=5)
+    plans = method.copy_plans(found.circuit, lm.n_layers, items)
     both = pd.concat([gp.version(discovery, "gp"), gp.version(discovery, "post")])
     tested, active = next(iter(plans.values())), gp.activity(lm, found.saes, both)
-    plans |= gp.random_controls(tested.assign(value=0), active, draws.count, draws.seed)
+    plans |= gp.random_controls(tested.assign(value=0), active, draws.size, draws.seed)
 
-    state = copies.where_it_arrives(lm, found.saes, discovery)
-    das = learn_direction(lm, discovery, state, 6 * run.scale.steps, run["seed"])
-    rivals = {"DAS": das} | copies.state_plans(lm.n_layers, state.role)
+    state = method.where_it_arrives(lm, found.saes, discovery)
+    das = gp.learn_direction(lm, discovery, state, 6 * run.scale.steps, run["seed"])
+    rivals = {"DAS": das} | method.state_plans(lm.n_layers, state.role)
     outcomes = (gp.interchange(lm, found.saes, found.fold.held_out, own) for own in (plans, rivals))
-    return copies.with_draws_averaged(pd.concat(outcomes))
+    return gp.with_draws_averaged(pd.concat(outcomes))
 
 
-copied = pooled(copy_test, main)
+copied = gp.pooled(copy_test, main)
 
 # %% tags=["hide-input"]
-show_chart(
-    charts.interchange_chart(copied),
+gp.show.chart(
+    figures.interchange_chart(copied),
     "The share of the gap between the two versions that each copy carries, with 95% intervals: 0 is "
     "none of it and 1 is all. The last layer's state carries all of it by construction.",
 )
@@ -311,11 +280,11 @@ counts = pd.DataFrame(
     {"condition": found.fold.condition}
     | {
         name: len(plan)
-        for name, plan in copies.plans_for(found.circuit, lm.n_layers, experiment.items).items()
+        for name, plan in method.copy_plans(found.circuit, lm.n_layers, items).items()
     }
     for found in main
 )
-show_table(
+gp.show.table(
     counts.groupby("condition", sort=False).mean().reset_index(),
     "How many features each copy holds, as a mean over halves and sets.",
     0,
@@ -330,21 +299,23 @@ show_table(
 
 
 # %% tags=["for-prefixes"]
-def number_test(found: Search) -> pd.DataFrame:
-    plural, singular = number_pairs(found.fold.held_out)
+def number_test(found: gp.Search) -> pd.DataFrame:
+    plural, singular = method.number_pairs(found.fold.held_out)
     if plural.empty:
         return copied[:0]
-    plans = {"syntactic": copies.feature_plans(found.circuit, lm.n_layers)["syntactic"]}
-    return copies.with_draws_averaged(gp.interchange(lm, found.saes, plural, plans, singular))
+    plans = {"syntactic": gp.feature_plans(found.circuit, lm.n_layers)["syntactic"]}
+    return gp.with_draws_averaged(gp.interchange(lm, found.saes, plural, plans, singular))
 
 
-numbers = pooled(number_test, main)
+numbers = gp.pooled(number_test, main)
 
 # %% tags=["hide-input"]
 facts = [copied.query("features == 'syntactic'").assign(features="the reading")]
 if len(numbers):
-    show_chart(
-        charts.interchange_chart(pd.concat([*facts, numbers.assign(features="the noun's number")])),
+    gp.show.chart(
+        figures.interchange_chart(
+            pd.concat([*facts, numbers.assign(features="the noun's number")])
+        ),
         "What copying the syntactic features carries, with 95% intervals. A specific copy has the "
         "reading near 1 and the number near 0.",
     )
@@ -352,43 +323,34 @@ if len(numbers):
 # %% [markdown]
 # ## Verdicts
 
+
 # %%
-towards_gp = {found.fold.condition: found.contrast.towards_gp for found in main}
-claims = causal_claims(scores, towards_gp, run["rules"] == "builtin" and run.design == ["prefixes"])
-claims += pair_claims(copied) if "pairs" in run.design else interchange_claims(copied, numbers)
-claims = with_dictionaries(experiment, claims)
-if in_sample:
-    claims = noted(claims, "In sample: the features were chosen on these items.")
-
-
-def discovery_test(found: Search) -> pd.DataFrame:
+def discovery_test(found: gp.Search) -> pd.DataFrame:
     """For comparison, items.csv also has the clamps' effect on the items that chose them."""
     plans = {"none": gp.NO_CLAMPS, "targeted": found.clamps}
     outcome = gp.clamp(lm, found.saes, found.fold.discovery, plans)
     return outcome.rename(columns={"plan": "intervention"}).assign(split="discovery")
 
 
-seen = [pooled(discovery_test, main)] if experiment.searches else []
-
-# %% tags=["hide-input"]
-marked = scores.assign(split="discovery" if in_sample else "held_out")
+seen = [] if run["labels"] == "paper" else [gp.pooled(discovery_test, main)]
+marked = scores.assign(split="discovery" if claims.in_sample(run) else "held_out")
 basic = marked["intervention"].isin(["none", "targeted", "random"])
-saved = {
+tables = {
     "items": pd.concat([marked[basic], *seen]),
     "features": clamped,
     "variations": marked[~basic],
+    "draws": claims.by_draw(scores),
     "doses": doses,
-    "depths": tables.over_sets(main, partial(tables.label_depths, n_layers=lm.n_layers), "circuit"),
+    "depths": figures.label_depths(main, lm.n_layers),
     "interchange": copied,
     "number": numbers,
 }
 if further:
-    saved["second_set"] = second
-if "pairs" in run.design:  # their main test is the interchange
-    summary = describe_pair_copies(copied) + [f"Under clamps, {line}" for line in summary]
-else:
-    summary += describe_copies(copied, numbers)
-page.finish(summary + describe_shortfalls(claims), claims, **saved)
+    tables["second_set"] = second
+verdicts = claims.judge(run, tables)
+
+# %% tags=["hide-input"]
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it
@@ -397,6 +359,4 @@ page.finish(summary + describe_shortfalls(claims), claims, **saved)
 # - Run it with `-p repeats 3`. Which varies more between sets, the clamps or the interchange?
 
 # %% tags=["live"]
-from gardenpath.explorer.small import strength_slider
-
-strength_slider(lm, main[0].saes, main[0].fold.held_out, main[0].clamps)
+figures.strength_slider(lm, main[0].saes, main[0].fold.held_out, main[0].clamps)

@@ -28,29 +28,18 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
-
-run = start_run("comprehension", globals())
-
 import gardenpath as gp
-import pandas as pd
-from gardenpath.chapters.comprehension.findings import comprehension_findings
-from gardenpath.chapters.comprehension.prompting import easy_questions, prompt_trials
-from gardenpath.chapters.comprehension.rules import TABLE_4, comprehension_claims
-from gardenpath.data.benchmarks import boolq, multiple_choice
-from gardenpath.data.contrasts import title
-from gardenpath.display.estimates import dots
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_table
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.stats.intervals import mean
 
-experiment = Experiment(run)
-page = Page(experiment)
+run = gp.start_run("comprehension", globals())
+
+import pandas as pd
+from gardenpath.chapters.comprehension import claims, method
+
+page = gp.show.Page(run)
 
 # %%
-asked = experiment.load_questions(run["questions"])
-lm = experiment.lm
+asked = gp.inputs.questions(run, run["questions"])
+lm = gp.inputs.model(run)
 
 # %% [markdown]
 # ## Ask
@@ -66,17 +55,17 @@ lm = experiment.lm
 # 0.5, whatever answer the model favours.
 
 # %%
-trials = prompt_trials(lm, run)
+trials = gp.prompt_trials(lm, run["prompt"], run["chat_template"])
 wording, chat = trials["prompt"][0], bool(trials["chat"][0])
 answers = gp.ask(lm, asked, chat, wording)
 
 # %% tags=["hide-input"]
 if len(trials) > 1:
     names = {"chat": "chat template", "auc": "AUC"}
-    show_table(trials.rename(columns=names), "The easy questions. The first row is used.", 2)
+    gp.show.table(trials.rename(columns=names), "The easy questions. The first row is used.", 2)
 kinds = answers.assign(kind=answers["gold"] + " question, " + answers["version"])
-show_chart(
-    dots(
+gp.show.chart(
+    gp.show.dots(
         kinds.sort_values("gold", ascending=False, kind="stable"),
         "correct",
         "kind",
@@ -85,14 +74,14 @@ show_chart(
     ),
     "Accuracy by kind of question and sentence, with 95% intervals. The line is chance.",
 )
-show_chart(
-    dots(answers, "auc", "version", "AUC", reference=0.5),
+gp.show.chart(
+    gp.show.dots(answers, "auc", "version", "AUC", reference=0.5),
     "The AUC, with 95% intervals. Right of the line, true statements outrank false ones.",
 )
 names = {"correct": "accuracy", "auc": "AUC", "said_yes": "share answered Yes"}
 names["m"] = "log p(Yes) − log p(No)"
 means = answers.groupby(["condition", "version"], sort=False)[list(names)].mean()
-show_table(means.rename(columns=names).reset_index(), "Accuracy and answer bias.", 2)
+gp.show.table(means.rename(columns=names).reset_index(), "Accuracy and answer bias.", 2)
 
 # %% [markdown]
 # ## Can it answer anything?
@@ -105,12 +94,12 @@ show_table(means.rename(columns=names).reset_index(), "Accuracy and answer bias.
 # - with outside data, a sample of **BoolQ**'s passages of up to 120 words, and the other question sets.
 
 # %%
-tasks = {"easy": easy_questions(), "MCQA": multiple_choice()}
+tasks = {"easy": gp.easy_questions(), "MCQA": method.multiple_choice()}
 if run["outside_data"]:
-    tasks["BoolQ"] = boolq(2 * run.scale.draws)
+    tasks["BoolQ"] = method.boolq(2 * run.scale.draws)
     for source in ("builtin", "paper", "paper, equal length"):
         if source != run["questions"]:
-            tasks[source] = experiment.load_questions(source)
+            tasks[source] = gp.inputs.questions(run, source)
 others = pd.concat(
     gp.ask(lm, task, chat, wording).assign(set=name)
     for name, task in tasks.items()
@@ -121,16 +110,19 @@ others = pd.concat(
 everything = pd.concat([answers.assign(set="main"), others]).query("version != 'control'")
 table = pd.DataFrame(
     {
-        "task": title(condition),
+        "task": gp.show.title(condition),
         "set": name if name != condition else "",
         "questions": len(rows),
-        "ours": format(mean(rows.eval("percent = 100 * correct"), "percent"), ".1f"),
-        "AUC": format(mean(rows, "auc"), ".2f"),
-        **{f"published, {model}": figures.get(condition) for model, figures in TABLE_4.items()},
+        "ours": format(gp.mean(rows.eval("percent = 100 * correct"), "percent"), ".1f"),
+        "AUC": format(gp.mean(rows, "auc"), ".2f"),
+        **{
+            f"published, {model}": figures.get(condition)
+            for model, figures in claims.TABLE_4.items()
+        },
     }
     for (name, condition), rows in everything.groupby(["set", "condition"], sort=False)
 )
-show_table(
+gp.show.table(
     table, "Our accuracy in percent and AUC, with 95% intervals, beside the paper's Table 4.", 1
 )
 if tasks.get("BoolQ") is None:
@@ -139,17 +131,17 @@ if tasks.get("BoolQ") is None:
         if run["outside_data"]
         else "it needs `-p outside_data True`"
     )
-    say(f"BoolQ was not run: {why}.")
+    gp.show.say(f"BoolQ was not run: {why}.")
 
 # %% [markdown]
 # ## Verdicts
 
 # %%
-claims = comprehension_claims(answers, lm.name)
+tables = {"answers": answers, "other_tasks": others, "prompts": trials, "table_4": table}
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-summary = comprehension_findings(answers, others.query("set == 'easy'"))
-page.finish(summary, claims, answers=answers, other_tasks=others, prompts=trials, table_4=table)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it

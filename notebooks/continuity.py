@@ -31,19 +31,13 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
-
-run = start_run("continuity", globals())
-
 import gardenpath as gp
+
+run = gp.start_run("continuity", globals())
+
 import numpy as np
 import pandas as pd
 from gardenpath.claims.wording import listed
-from gardenpath.display.comparisons import intervals
-from gardenpath.display.estimates import DELTA_P, lines
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_table
-from gardenpath.experiment.experiment import Experiment
 from gardenpath.models.architectures import architecture_of
 from gardenpath.models.loading import with_random_weights
 from gardenpath.stats.intervals import mean, summarize
@@ -65,11 +59,11 @@ from gardenpath.studies.continuity.timing import (
     unit_error,
 )
 
-experiment = Experiment(run)
-page = Page(experiment)
+page = gp.show.Page(run)
 
 # %%
-items, lm = experiment.items, experiment.lm
+items = gp.inputs.items(run)
+lm = gp.inputs.model(run, items)
 untrained = with_random_weights(lm, seed)
 sizes = SIZES[run["scale"]]
 durations = np.linspace(0.1, 1, sizes.durations).round(4)
@@ -90,7 +84,7 @@ distorted = [task for task, own in tasks.items() if len(own)]
 
 # %% tags=["hide-input"]
 skips = "" if run["distort"] == "all" else f" Distorted below: {listed(distorted)}."
-show_table(accuracy, f"Accuracy on the undistorted items that this tokenizer allows.{skips}", 2)
+gp.show.table(accuracy, f"Accuracy on the undistorted items that this tokenizer allows.{skips}", 2)
 
 # %% [markdown]
 # ## Counting words and events
@@ -117,8 +111,8 @@ measured = counting.sensitivity(curves)
 
 # %% tags=["hide-input"]
 if len(curves):
-    show_chart(
-        lines(
+    gp.show.chart(
+        gp.show.lines(
             summarize(curves, "count", ["task", "channel", "duration"]),
             "duration",
             "channel",
@@ -129,14 +123,14 @@ if len(curves):
         "model that counted duration would fall to 0.4 at the left.",
     )
     means = measured.drop(columns="cluster").groupby(["task", "channel"], sort=False).mean()
-    show_table(
+    gp.show.table(
         means.reset_index(),
         "Correct is undistorted accuracy. AUC is the mean peak probability of the digits 1 to n, and "
         "its counterfactual uses whole tokens alone; gain is the difference. IoU compares the digits "
         "that peak with 1 to n. The slope is 1 if duration is counted, and 0 if ignored.",
     )
 else:
-    say("The model fails every counting task undistorted, so none is shrunk.")
+    gp.show.say("The model fails every counting task undistorted, so none is shrunk.")
 
 # %% [markdown]
 # ## Sums
@@ -160,11 +154,11 @@ if len(switched):
         .groupby("channel")["switches"]
         .agg(sums="size", switch_rate="mean")
     )
-    show_table(right.reset_index(), f"The correctly answered sums, of {len(sums)}.", 2)
+    gp.show.table(right.reset_index(), f"The correctly answered sums, of {len(sums)}.", 2)
 elif counting.splits_digits(lm):
-    say("The sums are not among this run's distorted tasks.")
+    gp.show.say("The sums are not among this run's distorted tasks.")
 else:
-    say("This tokenizer keeps two-digit numbers whole, so the sums are not run.")
+    gp.show.say("This tokenizer keeps two-digit numbers whole, so the sums are not run.")
 
 # %% [markdown]
 # ## Shifting and scaling
@@ -185,8 +179,10 @@ error = unit_error(lm, short[:5])
 for axis, rows in example.groupby(
     np.where(example["change"] == "scale", "duration of each token", "shift in tokens"), sort=False
 ):
-    show_chart(
-        lines(rows.rename(columns={"amount": axis}), axis, "token", "probability", "change"),
+    gp.show.chart(
+        gp.show.lines(
+            rows.rename(columns={"amount": axis}), axis, "token", "probability", "change"
+        ),
         f"The likeliest tokens after “{short[0]}”, against the {axis}. Level lines mean that the "
         "change makes no difference.",
     )
@@ -195,12 +191,12 @@ ends = (
     .groupby(["change", "amount"], as_index=False)[["kl", "same_top"]]
     .mean()
 )
-show_table(
+gp.show.table(
     ends,
     f"Over {len(short)} prompts: KL from the ordinary prediction in nats, and how often the top token stays.",
 )
 if learned:
-    say(findings.first_token(moved))
+    gp.show.say(findings.first_token(moved))
 
 # %% [markdown]
 # ## Between two words
@@ -222,8 +218,8 @@ properties, operators = mixing.graded(mixed, questions), mixing.graded(logic, ta
 
 # %% tags=["hide-input"]
 if len(mixed):
-    show_chart(
-        lines(
+    gp.show.chart(
+        gp.show.lines(
             summarize(mixed, "p", ["path", "case", "mix"]), "mix", "case", "share of Yes", "path"
         ),
         "From the first noun to the second, by which of them the question is true of. "
@@ -242,13 +238,13 @@ shapes = pd.concat(
 )
 columns = {name: (name, "mean") for name in ("correct", "steepness", "overshoot", "overshoots")}
 if len(shapes):
-    show_table(
+    gp.show.table(
         shapes.groupby("curves", sort=False).agg(number=("path", "size"), **columns).reset_index(),
         "Means over curves. Correct is the accuracy at the two unmixed ends; ignoring the noun can "
         "score up to 0.75, since the question true of both has its own wording. Overshoots is a share.",
     )
 else:
-    say("This run distorts neither task, so no words are mixed.")
+    gp.show.say("This run distorts neither task, so no words are mixed.")
 
 # %% [markdown]
 # ## The reviewers' tests
@@ -264,8 +260,8 @@ signals = resampled(lm, sentences)
 fluent = fluency(lm, sentences[: sizes.generations], sizes.new_tokens, timing)
 
 # %% tags=["hide-input"]
-show_chart(
-    intervals(
+gp.show.chart(
+    gp.show.intervals(
         summarize(
             signals.query("points > 1").assign(
                 points=lambda t: t["points"].astype("str") + " points a token"
@@ -281,7 +277,7 @@ show_chart(
     "one point a token, every curve is the sentence itself.",
 )
 whole, half = (mean(rows, "surprisal") for _, rows in fluent.groupby("duration", sort=False))
-say(
+gp.show.say(
     f"Four quarters differ from one token by a median of {split['kl'].median():.3f} nats, and by "
     f"{random_split['kl'].median():.3f} with random weights.",
     f"Greedy text scores {whole:.2f} nats a token after ordinary prompts, and {half:.2f} after halved ones.",
@@ -310,29 +306,29 @@ stretched = garden_paths.stretch(lm, items, timing)
 
 # %% tags=["hide-input"]
 if len(slid):
-    show_chart(
-        lines(
+    gp.show.chart(
+        gp.show.lines(
             summarize(slid.assign(verb="mixed verb"), "delta_p", ["condition", "verb", "mix"]),
             "mix",
             "verb",
-            DELTA_P,
+            gp.show.DELTA_P,
         ),
         f"From the GP-only verb (0) to the non-GP-only one (1), on the {len(slides)} of "
         f"{len(items)} items where the two have equal token counts.",
     )
 if len(stretched):
-    show_chart(
-        lines(
+    gp.show.chart(
+        gp.show.lines(
             summarize(stretched, "delta_p", ["condition", "span", "duration"]),
             "duration",
             "span",
-            DELTA_P,
+            gp.show.DELTA_P,
             x_type="log",
         ),
         "Stretching the ambiguous noun phrase, or the word before the verb as a control, with 95% "
         "intervals. Digging in would take the noun phrase's line away from zero towards the right.",
     )
-    say(f"Here, {findings.digging_in(stretched)}.")
+    gp.show.say(f"Here, {findings.digging_in(stretched)}.")
 
 # %% [markdown]
 # ## Verdicts
@@ -356,19 +352,21 @@ worded = pd.concat(tasks[task][["task", "cluster", "text"]] for task in (*channe
 page.finish(
     findings.opening(claims, accuracy, stretched, lm.network.num_parameters()),
     claims,
-    gates=accuracy,
-    counts=measured.merge(worded),
-    digits=curves,
-    sums=switched.merge(worded) if len(switched) else switched,
-    positions=moved.assign(text=[short[n] for n in moved["cluster"]]),
-    mixtures=shapes,
-    quarters=split,
-    random_quarters=random_split,
-    signals=signals.assign(text=[sentences[n] for n in signals["cluster"]]),
-    fluency=fluent.assign(text=[sentences[n] for n in fluent["cluster"]]),
-    verbs=slid,
-    random_verbs=random_slid,
-    stretches=stretched,
+    {
+        "gates": accuracy,
+        "counts": measured.merge(worded),
+        "digits": curves,
+        "sums": switched.merge(worded) if len(switched) else switched,
+        "positions": moved.assign(text=[short[n] for n in moved["cluster"]]),
+        "mixtures": shapes,
+        "quarters": split,
+        "random_quarters": random_split,
+        "signals": signals.assign(text=[sentences[n] for n in signals["cluster"]]),
+        "fluency": fluent.assign(text=[sentences[n] for n in fluent["cluster"]]),
+        "verbs": slid,
+        "random_verbs": random_slid,
+        "stretches": stretched,
+    },
 )
 
 # %% [markdown]

@@ -31,27 +31,18 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
-
-run = start_run("dictionaries", globals())
-
 import gardenpath as gp
-import pandas as pd
-from gardenpath.circuits.labels import audit, firing_profile
-from gardenpath.claims.wording import literal
-from gardenpath.display.estimates import lines
-from gardenpath.display.frame import Page
-from gardenpath.display.page import show_chart, show_table
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.runs.site_names import kind_of, layer_of
-from gardenpath.saes.corpus import sampled_rows
-from gardenpath.saes.quality import POOR_LOSS, loss_recovered, reconstruction
 
-experiment = Experiment(run)
-page = Page(experiment)
+run = gp.start_run("dictionaries", globals())
+
+import pandas as pd
+from gardenpath.chapters.dictionaries import claims, figures
+
+page = gp.show.Page(run)
 
 # %%
-lm = experiment.lm
+lm = gp.inputs.model(run)
+sets = gp.inputs.dictionaries(run, lm)
 
 # %% [markdown]
 # ## Reconstruction
@@ -64,47 +55,29 @@ lm = experiment.lm
 # - how many features are **active** on a token, and the share that are **dead** on all this text.
 
 # %%
-unseen = sampled_rows(lm, run.scale.unseen_tokens, "unseen")
+unseen = gp.sampled_rows(lm, run.scale.unseen_tokens, "unseen")
 fewer = unseen[: max(len(unseen) // 8, 4)]
 
 
-def quality_of(each: Experiment) -> pd.DataFrame:
-    fit = reconstruction(lm, each.saes, unseen)
-    return fit.merge(loss_recovered(lm, each.saes, fewer, each.saes.sites))
+def quality_of(saes: gp.Dictionaries) -> pd.DataFrame:
+    fit = gp.reconstruction(lm, saes, unseen)
+    return fit.merge(gp.loss_recovered(lm, saes, fewer, saes.sites))
 
 
-by_set = experiment.over_sets(quality_of)
+by_set = gp.over_sets(quality_of, sets)
 
 # %% tags=["hide-input"]
-measures = ["variance_explained", "loss_recovered", "dead"]
-quality = by_set.groupby("site", sort=False, as_index=False).mean().astype({"features": int})
-long = by_set.melt("site", measures, "measure").groupby(["measure", "site"], sort=False)["value"]
-long = long.agg(value="mean", sets=list).reset_index()
-if run["repeats"] == 1:
-    del long["sets"]
-kinds = {"embed": "residual stream", "resid": "residual stream", "attn": "attention", "mlp": "MLP"}
-long = long.assign(
-    layer=long["site"].map(layer_of),
-    kind=long["site"].map(kind_of).map(kinds),
-    measure=long["measure"].str.replace("_", " ").replace("dead", "dead features"),
-)
-show_chart(
-    lines(long, "layer", "kind", "share", "measure", "ordinal", (0, 1)),
+quality = claims.over_sets(by_set, "site").astype({"features": int})
+gp.show.chart(
+    figures.quality_chart(by_set),
     f"Quality on {unseen.numel():,} unseen tokens (an eighth of them for the loss). Higher is better, "
     "except for dead features. Layer −1 is the embedding.",
 )
-show_table(
-    quality[["site", "features", "active", *measures]],
+gp.show.table(
+    quality[["site", "features", "active", *figures.MEASURES]],
     "The same, site by site, as means over the sets.",
     2,
 )
-poor = list(quality.loc[~(quality["loss_recovered"] >= POOR_LOSS), "site"])
-summary = [
-    f"The median site has {quality['variance_explained'].median():.0%} of its variance explained and "
-    f"{quality['loss_recovered'].median():.0%} of its loss recovered, "
-    f"with {quality['dead'].median():.0%} of features dead.",
-    f"Sites that recover under {POOR_LOSS:.0%} of the loss: {', '.join(poor) or 'none'}.",
-]
 
 # %% [markdown]
 # ## Do the labels hold?
@@ -125,32 +98,27 @@ summary = [
 # is how often any feature at the same sites meets the rule there.
 
 # %%
-judge = gp.load_treebank("ewt") if run["outside_data"] else experiment.treebank
+judge = gp.load_treebank("ewt") if run["outside_data"] else gp.inputs.treebank(run)
 test = judge.test[: run.scale.test_sentences]
-audits = experiment.over_sets(
-    lambda each: audit(each.automatic_labels, firing_profile(lm, each.saes, test))
-)
+
+
+def audit_of(saes: gp.Dictionaries) -> pd.DataFrame:
+    return gp.audit(gp.inputs.labels(run, lm, saes), gp.firing_profile(lm, saes, test))
+
+
+audits = gp.over_sets(audit_of, sets)
 
 # %% tags=["hide-input"]
-checked = audits.drop(columns="repeat").groupby("label", sort=False, as_index=False).mean()
+run.facts["audited_sentences"] = len(test)
+checked = claims.over_sets(audits, "label")
 origin = (
     "EWT's human-annotated test split"
     if judge.name == "ewt"
-    else f"the test split of the `{literal(judge.name)}` treebank (`-p outside_data True` audits on EWT)"
+    else f"the test split of the `{gp.show.literal(judge.name)}` treebank (`-p outside_data True` audits on EWT)"
 )
-show_table(checked, f"The share of each label's features that are confirmed on {origin}.", 2)
-known = checked.dropna()
-if len(known):
-    confirmed, chance = (
-        pd.Series.dot(known[c], known["features"]) / known["features"].sum()
-        for c in ("confirmed", "chance")
-    )
-    worst = known.loc[known["confirmed"].idxmin()]
-    summary.append(
-        f"{confirmed:.0%} of labels hold on {len(test):,} unseen `{literal(judge.name)}` sentences, against "
-        f"{chance:.0%} by chance. The least reliable is {worst['label']}, at {worst['confirmed']:.0%}."
-    )
-page.finish(summary, [], sites=by_set, audit=audits)
+gp.show.table(checked, f"The share of each label's features that are confirmed on {origin}.", 2)
+tables = {"sites": by_set, "audit": audits}
+page.finish(claims.findings(run, tables, []), [], tables)
 
 # %% [markdown]
 # ## Try it

@@ -33,23 +33,20 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
+import gardenpath as gp
 
-run = start_run("explore", globals())
+run = gp.start_run("explore", globals())
 
-from gardenpath.data.folds import by_unseen_verb
-from gardenpath.display.frame import Page
-from gardenpath.display.page import show_html
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.experiment.search import clamps_for
 from gardenpath.explorer.atlas import Atlas
 from gardenpath.explorer.static import static_explorer
 
-experiment = Experiment(run, always_search=True)
-page = Page(experiment)
+page = gp.show.Page(run)
 
 # %%
-atlas = Atlas(experiment)
+items = gp.inputs.items(run)
+lm = gp.inputs.model(run, items)
+(saes,) = gp.inputs.dictionaries(run, lm)
+atlas = Atlas(run, lm, saes, items)
 
 # %% tags=["live"]
 from gardenpath.explorer.explorer import Explorer
@@ -67,12 +64,13 @@ explorer.widget
 
 # %%
 # The paper's sentences are not ours to print, so the tour then uses the built-in ones.
-shown = experiment.load_items("builtin") if run["stimuli"] == "paper" else experiment.items
-folds = {fold.condition: fold for fold in by_unseen_verb(experiment.folds, shown, "tour")}
-tour = static_explorer(atlas, {fold: clamps_for(experiment, fold) for fold in folds.values()})
+shown = gp.inputs.other_items(run, "builtin") if run["stimuli"] == "paper" else items
+found = gp.search(run, lm, [saes], gp.by_unseen_verb(gp.inputs.folds(run, items), shown, "tour"))
+one_each = {each.fold.condition: each for each in found}
+tour = static_explorer(atlas, {each.fold: each.clamps for each in one_each.values()})
 
 # %% tags=["hide-input"]
-show_html(tour)
+gp.show.html(tour)
 
 # %% tags=["hide-input"]
 distinct = atlas.nodes.drop_duplicates(["site", "feature"])
@@ -82,7 +80,7 @@ summary = [
     + ", ".join(f"{label} ({count})" for label, count in common.items())
     + "."
 ]
-page.finish(summary, [], features=atlas.nodes.drop(columns="position"))
+page.finish(summary, [], {"features": atlas.nodes.drop(columns="position")})
 
 # %% [markdown]
 # ## Try it

@@ -35,41 +35,24 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
-
-run = start_run("generalization", globals())
-
 import gardenpath as gp
-import pandas as pd
-from gardenpath.chapters.causal.charts import main_chart
-from gardenpath.chapters.generalization.rules import generalization_claims
-from gardenpath.circuits.plans import variations
-from gardenpath.claims.dictionaries import with_dictionaries
-from gardenpath.claims.reversal import describe_reversals
-from gardenpath.data.contrasts import CONTRASTS
-from gardenpath.data.folds import by_unseen_verb, subsample
-from gardenpath.data.generated import generate_prefixes
-from gardenpath.data.sentences import sap_sentences
-from gardenpath.data.stimuli import verbs
-from gardenpath.display.estimates import DELTA_P, lines
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_table
-from gardenpath.experiment.draws import Draws
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.experiment.search import Search, pooled, searches
-from gardenpath.runs.errors import InputError
-from gardenpath.stats.intervals import summarize
 
-experiment = Experiment(run)
-page = Page(experiment)
+run = gp.start_run("generalization", globals())
+
+import pandas as pd
+from gardenpath.chapters.generalization import claims, method
+
+page = gp.show.Page(run)
 
 # %%
-folds = [fold for fold in experiment.folds if fold.condition in ("NPZ", "NPS")]
+items = gp.inputs.items(run)
+folds = [fold for fold in gp.inputs.folds(run, items) if fold.condition in ("NPZ", "NPS")]
 if not folds:
-    raise InputError(
+    raise gp.InputError(
         "This chapter generates NP/Z and NP/S prefixes, so its stimuli need one of those."
     )
-lm = experiment.lm
+lm = gp.inputs.model(run, items)
+sets = gp.inputs.dictionaries(run, lm)
 
 # %% [markdown]
 # ## The new sentences
@@ -80,20 +63,20 @@ lm = experiment.lm
 # the 24 items they are. Each prefix gets the clamps of a half that lacks its verb.
 
 # %%
-seen = {verb for fold in folds for verb in verbs(fold.discovery)}
-sets = {"generated": generate_prefixes(run.scale.generated, seen, run["seed"])}
+seen = {verb for fold in folds for verb in gp.verbs(fold.discovery)}
+new = {"generated": method.generate_prefixes(run.scale.generated, seen, run["seed"])}
 if run["outside_data"]:
-    sets["SAP"] = sap_sentences()
-    sets[experiment.second_set] = experiment.load_items(experiment.second_set)
-tests = [test for name, items in sets.items() for test in by_unseen_verb(folds, items, name)]
+    new["SAP"] = gp.sap_sentences()
+    new[gp.inputs.second_set(run)] = gp.inputs.other_items(run, gp.inputs.second_set(run))
+tests = [test for name, own in new.items() for test in gp.by_unseen_verb(folds, own, name)]
 
 # %% tags=["hide-input"]
-generated = sets["generated"].assign(words=sets["generated"]["text"].str.split().str.len())
-show_table(
+generated = new["generated"].assign(words=new["generated"]["text"].str.split().str.len())
+gp.show.table(
     generated.groupby("condition").head(3)[["condition", "text"]], "Some generated prefixes."
 )
-if experiment.paper_labels and run["outside_data"]:
-    experiment.remarks.append(
+if run["labels"] == "paper" and run["outside_data"]:
+    run.remarks.append(
         "The authors chose their features on SAP's own verbs, so that set is in sample."
     )
 
@@ -104,53 +87,56 @@ if experiment.paper_labels and run["outside_data"]:
 
 
 # %%
-def clamp_test(found: Search) -> pd.DataFrame:
-    saes, test, draws = found.saes, found.fold, Draws(run, found.repeat, thinned=5)
-    scores = gp.clamp(lm, saes, test.held_out, variations(found.clamps, (), lm.n_layers))
+def clamp_test(found: gp.Search) -> pd.DataFrame:
+    saes, test, draws = found.saes, found.fold, run.draws(found.saes.repeat, thinned=5)
+    scores = gp.clamp(lm, saes, test.held_out, gp.variations(found.clamps, (), lm.n_layers))
     active = gp.activity(lm, saes, test.discovery)
-    random = gp.random_controls(found.clamps, active, draws.count, draws.seed)
-    few = subsample(test.held_out, max(run.scale.generated // 40, 6))
+    random = gp.random_controls(found.clamps, active, draws.size, draws.seed)
+    few = gp.subsample(test.held_out, max(run.scale.generated // 40, 6))
     controls = draws.numbered(gp.clamp(lm, saes, few, random, matched_to=found.clamps), "random")
     return pd.concat([scores.rename(columns={"plan": "intervention"}), controls])
 
 
-tested = pooled(clamp_test, searches(experiment, tests)).rename(columns={"half": "set"})
+tested = gp.pooled(clamp_test, gp.search(run, lm, sets, tests)).rename(columns={"half": "set"})
 
 # %% tags=["hide-input"]
-summary = []
 for name, rows in tested.groupby("set", sort=False):
-    show_chart(
-        main_chart(rows),
+    gp.show.chart(
+        gp.show.against_controls(rows),
         f"The paper's Figure 6 on the `{name}` prefixes. In a reversal, “targeted” lies across the "
         "line from “none”. Large dots are means with 95% intervals over verbs. Small dots are up to "
         "1,000 items or, for the control, draws.",
     )
-    outcomes = describe_reversals(rows[rows["draw"].isna()])
-    summary += [f"On the `{name}` prefixes, {line}" for line in outcomes]
 by_length = tested.query("set == 'generated' and intervention in ('none', 'targeted')")
 by_length = by_length.merge(generated[["condition", "item", "words"]]).sort_values(
     "words", kind="stable"
 )
-by_length = summarize(by_length, "delta_p", ["condition", "intervention", "words"])
-show_chart(
-    lines(by_length.sort_values("condition", ascending=False), "words", "intervention", DELTA_P),
+by_length = gp.summarize(by_length, "delta_p", ["condition", "intervention", "words"])
+gp.show.chart(
+    gp.show.lines(
+        by_length.sort_values("condition", ascending=False),
+        "words",
+        "intervention",
+        gp.show.DELTA_P,
+    ),
     "The generated prefixes by length, with 95% intervals. If length does not matter, the two lines "
     "stay as far apart throughout.",
 )
-if "SAP" not in sets:
-    say("The SAP prefixes were not used: they need `-p outside_data True`.")
+if "SAP" not in new:
+    gp.show.say("The SAP prefixes were not used: they need `-p outside_data True`.")
 
 # %% [markdown]
 # ## Verdicts
 
 # %%
-towards_gp = {name: contrast.towards_gp for name, contrast in CONTRASTS.items()}
-judged = tested[tested["set"].isin(["generated", "SAP"]) & tested["draw"].isna()]
-claims = with_dictionaries(experiment, generalization_claims(judged, towards_gp))
+tables = {
+    "items": tested.drop(columns=["m", "delta_p"]),
+    "prefixes": generated[["condition", "item", "text"]],
+}
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-prefixes = generated[["condition", "item", "text"]]
-page.finish(summary, claims, items=tested.drop(columns=["m", "delta_p"]), prefixes=prefixes)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it

@@ -36,31 +36,14 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
-
-run = start_run("people", globals())
-
 import gardenpath as gp
-import pandas as pd
-from gardenpath.chapters.people import rules
-from gardenpath.chapters.people.findings import NOT_RUN, people_findings
-from gardenpath.chapters.people.limits import limits_table
-from gardenpath.circuits.readings import balance, reading_features
-from gardenpath.claims.dictionaries import with_dictionaries
-from gardenpath.data.continuation_sets import with_continuations
-from gardenpath.data.contrasts import title
-from gardenpath.data.reading_times import human_continuations, slowdowns, word_slowdowns
-from gardenpath.data.sentences import full_and_control, sap_sentences
-from gardenpath.display.comparisons import intervals
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_table
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.runs.errors import InputError
-from gardenpath.stats.intervals import side_by_side, summarize
 
-experiment = Experiment(run, always_search=True)
-experiment.items = experiment.all_items  # MV/RR takes part here
-page = Page(experiment)
+run = gp.start_run("people", globals())
+
+import pandas as pd
+from gardenpath.chapters.people import claims, method
+
+page = gp.show.Page(run)
 tables = {}
 
 # %% [markdown]
@@ -77,39 +60,38 @@ tables = {}
 
 # %%
 def extra_surprisal(sap: pd.DataFrame) -> pd.DataFrame:
-    texts = full_and_control(sap)
-    words = texts.with_own_columns(texts.words(gp.word_surprisal(experiment.lm, texts.texts)))
+    texts = gp.full_and_control(sap)
+    words = texts.with_own_columns(texts.words(gp.word_surprisal(lm, texts.texts)))
     keys, spans = ["condition", "item", "cluster", "version"], []
     from_critical = words.query("region != 'before'").groupby(keys)
     for name, count in (("surprisal", 1), ("surprisal_3_words", 3)):
         sums = from_critical.head(count).groupby(keys, as_index=False)["surprisal"].sum()
         spans.append(
-            side_by_side(sums, "version", "surprisal").eval(f"{name} = ambiguous - control")
+            gp.side_by_side(sums, "version", "surprisal").eval(f"{name} = ambiguous - control")
         )
     return spans[0].merge(spans[1].drop(columns=["ambiguous", "control"]))
 
 
 # %%
-def balances(each: Experiment) -> pd.DataFrame:
-    lm, found = each.lm, []
-    for condition, own in each.all_items.groupby("condition"):
-        if condition == "MVRR":  # both its usual tokens are improbable, so it gets sets of words
-            own = with_continuations(own, "sets")
-        if len(tested := sap[sap["condition"] == condition]):
-            effects = gp.attribute(lm, each.saes, own, run.scale.steps)
-            circuit = gp.labelled(gp.find_circuit(effects, own, run["threshold"]), each.labels)
-            found.append(balance(lm, each.saes, tested, reading_features(circuit, lm.n_layers)))
-    return pd.concat(found)
+def balance_test(found: gp.Search) -> pd.DataFrame:
+    nodes = gp.reading_features(found.circuit, lm.n_layers)
+    return method.balance(lm, found.saes, found.fold.held_out, nodes)
 
 
-# %%
 if run["outside_data"]:
-    sap = sap_sentences().merge(experiment.all_items[["condition"]].drop_duplicates())
+    items = gp.inputs.items(run, with_mvrr=True)
+    sap = gp.sap_sentences().merge(items[["condition"]].drop_duplicates())
     if sap.empty:
-        raise InputError("The benchmark has NPZ, NPS and MVRR only. Give stimuli of one of those.")
-    predictors = gp.score(experiment.lm, sap).merge(extra_surprisal(sap))
-    tables["predictors"] = predictors.merge(experiment.over_sets(balances))
-    people = tables["predictors"].merge(slowdowns()).merge(human_continuations(), how="left")
+        raise gp.InputError(
+            "The benchmark has NPZ, NPS and MVRR only. Give stimuli of one of those."
+        )
+    lm = gp.inputs.model(run, items)
+    # Both of MV/RR's usual tokens are improbable, so its search gets sets of words.
+    searched = pd.concat([items.query("condition != 'MVRR'"), gp.with_continuations(items, "sets")])
+    tests = gp.search(run, lm, gp.inputs.dictionaries(run, lm), gp.transfer(searched, sap, "SAP"))
+    balances = gp.pooled(balance_test, tests).drop(columns="half")
+    tables["predictors"] = gp.score(lm, sap).merge(extra_surprisal(sap)).merge(balances)
+    people = method.with_people(tables["predictors"])
 
 # %% [markdown]
 # ## Which sentences are hardest?
@@ -123,19 +105,21 @@ if run["outside_data"]:
 
 # %%
 if run["outside_data"]:
-    tables["correlations"] = rules.people_correlations(people)
-    tables["pooled"] = rules.pooled_correlations(people)
+    tables["correlations"] = claims.people_correlations(people)
+    tables["pooled"] = claims.pooled_correlations(people)
 
 # %% tags=["hide-input"]
 if run["outside_data"]:
     together = tables["pooled"].query("outcome == 'slowdowns'").assign(condition="All, pooled")
-    show_chart(
-        intervals(pd.concat([tables["correlations"], together]), "predictor", "correlation (r)"),
+    gp.show.chart(
+        gp.show.intervals(
+            pd.concat([tables["correlations"], together]), "predictor", "correlation (r)"
+        ),
         "Correlations with people's slowdowns. An interval wholly right of the line is a reliable "
         "prediction. The 95% intervals resample verbs.",
     )
 else:
-    say("This needs the benchmark's reading times: add `-p outside_data True`.")
+    gp.show.say("This needs the benchmark's reading times: add `-p outside_data True`.")
 
 # %% [markdown]
 # ## What could these items show?
@@ -147,11 +131,11 @@ else:
 
 # %%
 if run["outside_data"]:
-    tables["limits"] = limits_table(word_slowdowns(), sap)
+    tables["limits"] = method.limits_table(method.word_slowdowns(), sap)
 
 # %% tags=["hide-input"]
 if run["outside_data"]:
-    show_table(
+    gp.show.table(
         tables["limits"],
         "The ceiling is lower if the errors on an item's three words agree. Items share verbs, so the "
         "true detectable r lies between the last two columns.",
@@ -179,15 +163,15 @@ if run["outside_data"]:
         ("slowdown", "People", "slowdown (ms)"),
         ("surprisal_3_words", "The model", "extra surprisal (bits)"),
     ):
-        means = summarize(
-            once.assign(structure=once["condition"].map(title)), column, ["structure"]
+        means = gp.summarize(
+            once.assign(structure=once["condition"].map(gp.show.title)), column, ["structure"]
         )
-        show_chart(
-            intervals(means.assign(condition=who), "structure", axis),
+        gp.show.chart(
+            gp.show.intervals(means.assign(condition=who), "structure", axis),
             f"{who}: the garden-path effect over three words, with 95% intervals. Further right is harder.",
         )
     names = {"slowdown": "people (ms)", "surprisal_3_words": "model (bits)"}
-    show_table(tables["sizes"].rename(columns=names), "What a bit would have to cost.", 1)
+    gp.show.table(tables["sizes"].rename(columns=names), "What a bit would have to cost.", 1)
 
 # %% [markdown]
 # ## Which reading do people choose?
@@ -202,8 +186,8 @@ if run["outside_data"]:
 # %% tags=["hide-input"]
 if run["outside_data"]:
     chosen = tables["pooled"].query("outcome == 'continuations'").assign(condition="All, pooled")
-    show_chart(
-        intervals(chosen, "predictor", "correlation (r)"),
+    gp.show.chart(
+        gp.show.intervals(chosen, "predictor", "correlation (r)"),
         "Correlations with the share of people who took the garden path, with 95% intervals.",
     )
 
@@ -211,16 +195,10 @@ if run["outside_data"]:
 # ## Verdicts
 
 # %%
-if run["outside_data"]:
-    parts = rules.people_claims(tables["correlations"], run.command)
-    parts += rules.pooled_claims(tables["pooled"]) + rules.order_claims(people)
-    claims = [part for part in parts if part.claim not in rules.ON_FEATURES]
-    claims += with_dictionaries(experiment, [p for p in parts if p.claim in rules.ON_FEATURES])
-else:
-    claims = rules.needs_outside_data([*rules.PREDICTORS, *rules.POOLED, "H5"], run.command)
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-page.finish(people_findings(claims, tables) if tables else [NOT_RUN], claims, **tables)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it

@@ -34,30 +34,20 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
-
-run = start_run("readings", globals())
-
 import gardenpath as gp
-import pandas as pd
-from gardenpath.chapters.readings.rules import READINGS, feature_claims, gradation_claims
-from gardenpath.chapters.readings.verbs import at_the_verb, graded_verbs
-from gardenpath.circuits.readings import TIMELINE, group_activity, reading_features, word_by_word
-from gardenpath.claims.dictionaries import with_dictionaries
-from gardenpath.claims.wording import describe_shortfalls, named
-from gardenpath.data.folds import by_unseen_verb
-from gardenpath.display.estimates import VERBS, lines, scatter
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_table
-from gardenpath.experiment.experiment import IN_SAMPLE, Experiment
-from gardenpath.experiment.search import Search, pooled, searches
-from gardenpath.stats.intervals import side_by_side, summarize
 
-experiment = Experiment(run)
-page = Page(experiment)
+run = gp.start_run("readings", globals())
+
+import pandas as pd
+from gardenpath.chapters.readings import claims, method
+
+page = gp.show.Page(run)
 
 # %%
-lm = experiment.lm
+items = gp.inputs.items(run)
+folds = gp.inputs.folds(run, items)
+lm = gp.inputs.model(run, items)
+sets = gp.inputs.dictionaries(run, lm)
 
 # %% [markdown]
 # ## Two groups of features
@@ -70,41 +60,43 @@ lm = experiment.lm
 
 
 # %%
-def shares_in(found: Search, items: pd.DataFrame) -> pd.DataFrame:
-    nodes = reading_features(found.circuit, lm.n_layers)
-    return group_activity(lm, found.saes, items, nodes, ["reading"])
+def shares_in(found: gp.Search, items: pd.DataFrame) -> pd.DataFrame:
+    nodes = gp.reading_features(found.circuit, lm.n_layers)
+    return gp.group_activity(lm, found.saes, items, nodes, ["reading"])
 
 
-def by_version(found: Search) -> pd.DataFrame:
+def by_version(found: gp.Search) -> pd.DataFrame:
     return pd.concat(
-        shares_in(found, gp.version(found.fold.held_out, v)).assign(verb=v) for v in VERBS
+        shares_in(found, gp.version(found.fold.held_out, v)).assign(verb=v) for v in gp.show.VERBS
     )
 
 
-groups = pooled(by_version, searches(experiment, experiment.folds))
-others = searches(experiment, experiment.further_folds)
-further = pooled(by_version, others) if others else groups[:0]
+groups = gp.pooled(by_version, gp.search(run, lm, sets, folds))
+others = gp.search(run, lm, sets, gp.inputs.further_folds(run, items))
+further = gp.pooled(by_version, others) if others else groups[:0]
 
 # %% tags=["hide-input"]
-summary = []
 for rows, where in (
-    (groups, "in-sample items" if experiment.folds[0].name == IN_SAMPLE else "held-out items"),
+    (groups, "in-sample items" if folds[0].name == gp.IN_SAMPLE else "held-out items"),
     *((r, f"the `{n}` items") for n, r in further.groupby("half")),
 ):
     if len(rows):
-        shares = summarize(
-            rows.assign(verb=rows["verb"].map(VERBS)), "share", ["condition", "reading", "verb"]
+        shares = gp.summarize(
+            rows.assign(verb=rows["verb"].map(gp.show.VERBS)),
+            "share",
+            ["condition", "reading", "verb"],
         )
         caption = (
             f"The share of each group's features that are active on {where}, with 95% intervals. "
             "If the model holds both readings, both lines are high at the ambiguous verb."
         )
-        show_chart(
-            lines(shares, "verb", "reading", "share of features active", x_type="ordinal"), caption
+        gp.show.chart(
+            gp.show.lines(shares, "verb", "reading", "share of features active", x_type="ordinal"),
+            caption,
         )
 ambiguous = groups[groups["verb"] == "ambiguous"]
 means = ambiguous.groupby(["condition", "reading"], sort=False)[["share", "activation"]].mean()
-show_table(
+gp.show.table(
     means.reset_index(),
     "Ambiguous prefixes. The paper reports shares over 0.5, "
     "and mean activations of 0.27 to 0.41 on its own dictionaries' scale.",
@@ -118,30 +110,16 @@ show_table(
 # same prefix, its point lies away from both axes.
 
 # %% tags=["hide-input"]
-per_item = [
-    side_by_side(rows, "reading", "share").assign(verb=VERBS[verb])
-    for verb, rows in groups.groupby("verb")
-]
 if groups["reading"].nunique() == 2:
-    per_item = pd.concat(per_item).dropna()
-    per_item = per_item.groupby(["condition", "item", "verb"], sort=False, as_index=False).mean()
     names = {"GP": "GP_features_active", "non-GP": "non-GP_features_active"}
-    show_chart(
-        scatter(per_item.rename(columns=names), *names.values(), "verb", ["item"]),
+    per_item = claims.per_item(groups).rename(columns=names).replace({"verb": gp.show.VERBS})
+    gp.show.chart(
+        gp.show.scatter(per_item, *names.values(), "verb", ["item"]),
         "Each point is one prefix, as a mean over the sets. Those with both readings active lie "
         "towards the top right.",
     )
-    for condition, rows in per_item[per_item["verb"] == VERBS["ambiguous"]].groupby(
-        "condition", sort=False
-    ):
-        both = (rows[READINGS].min(axis=1) > 0.25).sum()
-        summary.append(
-            f"{named(condition)}: {rows['GP'].mean():.0%} of GP and {rows['non-GP'].mean():.0%} of non-GP "
-            f"features are active; {both} of {len(rows)} ambiguous prefixes have over a quarter of each."
-        )
 else:
-    summary.append("The circuits lack labelled features for one reading or both.")
-    say(summary[-1])
+    gp.show.say("The circuits lack labelled features for one reading or both.")
 
 # %% [markdown]
 # ## By degrees, or all or nothing?
@@ -154,10 +132,12 @@ else:
 #   still does once the best-fitting single step is accounted for.
 
 # %%
-graded = graded_verbs()
-bias = graded.assign(bias=gp.score(lm, at_the_verb(graded))["m"].to_numpy())
-tests = searches(experiment, by_unseen_verb(experiment.folds, graded, "graded"))
-fired = pooled(lambda found: shares_in(found, found.fold.held_out), tests) if tests else groups[:0]
+graded = method.graded_verbs()
+bias = graded.assign(bias=gp.score(lm, method.at_the_verb(graded))["m"].to_numpy())
+tests = gp.search(run, lm, sets, gp.by_unseen_verb(folds, graded, "graded"))
+fired = (
+    gp.pooled(lambda found: shares_in(found, found.fold.held_out), tests) if tests else groups[:0]
+)
 fired = fired.drop(columns="verb", errors="ignore").merge(
     bias[["condition", "item", "verb", "takes_object", "bias"]]
 )
@@ -168,8 +148,8 @@ by_verb = fired.groupby(keys, sort=False, as_index=False)[["bias", "share"]].mea
 if len(by_verb):
     typical = by_verb.groupby(keys[:-1], sort=False, as_index=False).mean()
     typical = typical.rename(columns={"bias": "bias_towards_an_object", "share": "share_active"})
-    show_chart(
-        scatter(
+    gp.show.chart(
+        gp.show.scatter(
             typical, "bias_towards_an_object", "share_active", "reading", ["verb", "takes_object"]
         ),
         "Each point is one verb, as a mean over frames and sets. A graded change is a slope, and an "
@@ -183,41 +163,40 @@ if len(by_verb):
 # the garden path: *While the ranger hunted the deer **ran** safely into the forest*.
 
 # %%
-with_endings = experiment.items[experiment.items["ending"] != ""]
-sentences = with_endings if len(with_endings) else experiment.load_items("builtin")
+with_endings = items[items["ending"] != ""]
+sentences = with_endings if len(with_endings) else gp.inputs.other_items(run, "builtin")
 timeline = [
-    word_by_word(
-        lm, found.saes, found.fold.held_out, reading_features(found.circuit, lm.n_layers)
-    ).assign(repeat=found.repeat)
-    for found in searches(experiment, by_unseen_verb(experiment.folds, sentences, "full"))
+    method.word_by_word(
+        lm, found.saes, found.fold.held_out, gp.reading_features(found.circuit, lm.n_layers)
+    ).assign(repeat=found.saes.repeat)
+    for found in gp.search(run, lm, sets, gp.by_unseen_verb(folds, sentences, "full"))
 ]
 
 # %% tags=["hide-input"]
 tables = {"items": groups, "verbs": by_verb} | ({"second_set": further} if len(further) else {})
 if any(len(part) for part in timeline):
     tables["timeline"] = pd.concat(timeline)
-    course = summarize(tables["timeline"], "activation", ["condition", "reading", "role"])
-    course = course.sort_values("role", key=lambda roles: roles.map(TIMELINE.index), kind="stable")
+    course = gp.summarize(tables["timeline"], "activation", ["condition", "reading", "role"])
+    course = course.sort_values(
+        "role", key=lambda roles: roles.map(method.TIMELINE.index), kind="stable"
+    )
     source = "these stimuli's" if len(with_endings) else "the built-in"
-    show_chart(
-        lines(course, "role", "reading", "mean activation", x_type="ordinal"),
+    gp.show.chart(
+        gp.show.lines(course, "role", "reading", "mean activation", x_type="ordinal"),
         f"Both groups through {source} full sentences, with 95% intervals. A group's line is high "
         "at the words where its features fire.",
     )
 else:
-    say("There are no labelled features, or no full sentences, to follow.")
+    gp.show.say("There are no labelled features, or no full sentences, to follow.")
 
 # %% [markdown]
 # ## Verdicts
 
 # %%
-conditions = list(experiment.items["condition"].unique())
-claims = with_dictionaries(
-    experiment, feature_claims(groups, conditions) + gradation_claims(by_verb)
-)
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-page.finish(summary + describe_shortfalls(claims), claims, **tables)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it

@@ -38,37 +38,19 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
-
-run = start_run("recovery", globals())
-
 import gardenpath as gp
-import pandas as pd
-from gardenpath.chapters.causal.copies import feature_plans
-from gardenpath.chapters.recovery import behaviour, rules
-from gardenpath.chapters.recovery.behaviour import garden_path_effect
-from gardenpath.chapters.recovery.dependence import blocking_costs, copy_from_control
-from gardenpath.chapters.recovery.findings import recovery_findings
-from gardenpath.chapters.recovery.sentences import with_endings
-from gardenpath.chapters.recovery.timeline import parses_by_word, shares_by_word
-from gardenpath.circuits.readings import reading_features
-from gardenpath.claims.dictionaries import with_dictionaries
-from gardenpath.display.comparisons import intervals
-from gardenpath.display.estimates import dots, lines
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart
-from gardenpath.experiment.draws import Draws
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.experiment.probe_seeds import seeded_probes
-from gardenpath.experiment.search import Search, pooled, searches
-from gardenpath.stats.intervals import summarize
 
-experiment = Experiment(run, always_search=True)
-page = Page(experiment)
+run = gp.start_run("recovery", globals())
+
+import pandas as pd
+from gardenpath.chapters.recovery import claims, method, texts
+
+page = gp.show.Page(run)
 
 # %%
-items = with_endings(experiment.items)
-lm = experiment.lm
+items = texts.with_endings(gp.inputs.items(run))
+lm = gp.inputs.model(run, items)
+both_versions = (texts.GARDEN_PATH, texts.CONTROL)
 
 # %% [markdown]
 # ## Does the misreading linger?
@@ -87,15 +69,20 @@ lm = experiment.lm
 # - **RC2.** The garden path favours the misreading's sequel more than the control does. This is
 #   untestable if stating the misreading does not.
 
-
 # %%
-def scored(versions: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(gp.score(lm, own).assign(version=name) for name, own in versions.items())
+whole_sentences = {
+    texts.GARDEN_PATH: items["sentence_full"],
+    texts.INTRANSITIVE: items["sentence_post"] + " " + items["ending"],
+    texts.CONTROL: items["sentence_control"],
+}
+stop_or_comma = [(".", ",")] * len(items)
+readiness = pd.concat(
+    gp.score(lm, texts.to_score(items, own.str.rstrip("."), stop_or_comma)).assign(version=name)
+    for name, own in whole_sentences.items()
+)
 
-
-readiness = scored(behaviour.before_the_stop(items))
-follow_ups = scored(behaviour.next_sentences(experiment.load_items("builtin")))
-claims = rules.readiness_claims(readiness) + rules.follow_up_claims(follow_ups)
+sequels = texts.next_sentences(gp.inputs.other_items(run, "builtin"))
+follow_ups = pd.concat(gp.score(lm, own).assign(version=name) for name, own in sequels.items())
 
 
 # %% tags=["hide-input"]
@@ -108,14 +95,18 @@ def against_control(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 changes = against_control(readiness)
-show_chart(
-    dots(changes, "change", "version", "readiness minus the control's (nats)", points=changes),
+gp.show.chart(
+    gp.show.dots(
+        changes, "change", "version", "readiness minus the control's (nats)", points=changes
+    ),
     "Left of the line, the model is less ready to end the sentence than after the control. Large "
     "dots are means with 95% intervals, and small ones are items.",
 )
 changes = against_control(follow_ups)
-show_chart(
-    dots(changes, "change", "version", "log odds minus the control's (nats)", points=changes),
+gp.show.chart(
+    gp.show.dots(
+        changes, "change", "version", "log odds minus the control's (nats)", points=changes
+    ),
     "Right of the line, the next sentence leans further to the misreading than after the control. "
     "These are always the built-in items.",
 )
@@ -142,40 +133,46 @@ show_chart(
 
 
 # %%
-def feature_timeline(found: Search) -> pd.DataFrame:
-    nodes = reading_features(found.circuit, lm.n_layers)
-    return shares_by_word(lm, found.saes, found.fold.held_out, nodes)
+def feature_timeline(found: gp.Search) -> pd.DataFrame:
+    nodes = gp.reading_features(found.circuit, lm.n_layers)
+    fired = pd.concat(
+        method.fired_by_word(lm, found.saes, found.fold.held_out, name, nodes).assign(version=name)
+        for name in both_versions
+    )
+    by = ["condition", "item", "cluster", "role", "reading", "version"]
+    return fired.groupby(by, sort=False, as_index=False).agg(share=("fired", "mean"))
 
 
-main = searches(experiment, experiment.folds)
-timeline = pooled(feature_timeline, main)
+main = gp.search(run, lm, gp.inputs.dictionaries(run, lm), gp.inputs.folds(run, items))
+timeline = gp.pooled(feature_timeline, main)
 
 site = f"resid_{max(lm.n_layers - 2, 0)}"
 parses = pd.concat(
-    parses_by_word(lm, site, probes[site], items).assign(repeat=n)
-    for n, probes in enumerate(seeded_probes(experiment, [site]))
+    method.parses_by_word(lm, site, probes[site], items).assign(repeat=n)
+    for n, probes in enumerate(gp.inputs.probes(run, lm, [site]))
 )
-claims += with_dictionaries(experiment, rules.feature_claims(timeline)) + rules.probe_claims(parses)
 
 # %% tags=["hide-input"]
 if len(timeline):
-    excess = garden_path_effect(timeline, "share", ["reading", "role"])
-    course = summarize(
+    excess = texts.garden_path_effect(timeline, "share", ["reading", "role"])
+    course = gp.summarize(
         excess.rename(columns={"role": "word"}), "effect", ["condition", "reading", "word"]
     )
-    show_chart(
-        lines(course, "word", "reading", "share that fire, minus control", x_type="ordinal"),
+    gp.show.chart(
+        gp.show.lines(
+            course, "word", "reading", "share that fire, minus control", x_type="ordinal"
+        ),
         "Each reading's features, garden path minus control, with 95% intervals. A line that returns "
         "to zero no longer tells the two sentences apart. Each ◇ is one set of dictionaries.",
     )
 else:
-    say("The circuits have no features of either reading to follow.")
-behind = garden_path_effect(parses, "subject", ["role"]).assign(probe=site)
-course = summarize(
+    gp.show.say("The circuits have no features of either reading to follow.")
+behind = texts.garden_path_effect(parses, "subject", ["role"]).assign(probe=site)
+course = gp.summarize(
     behind.rename(columns={"role": "word"}), "effect", ["condition", "probe", "word"]
 )
-show_chart(
-    lines(course, "word", "probe", "p(right parse), minus control", x_type="ordinal"),
+gp.show.chart(
+    gp.show.lines(course, "word", "probe", "p(right parse), minus control", x_type="ordinal"),
     "The probe, garden path minus control, with 95% intervals. Below zero, it is less sure of the "
     "right parse than in the control. A turning word such as “was” takes no dependant in either "
     "sentence, so it gives zero too. Each ◇ is one probe seed.",
@@ -209,33 +206,44 @@ show_chart(
 
 
 # %%
-def copy_test(found: Search) -> pd.DataFrame:
-    discovery, draws = found.fold.discovery, Draws(run, found.repeat, thinned=10)
-    syntactic = feature_plans(found.circuit, lm.n_layers)["without last layer"]
+def copy_test(found: gp.Search) -> pd.DataFrame:
+    discovery, draws = found.fold.discovery, run.draws(found.saes.repeat, thinned=10)
+    syntactic = gp.feature_plans(found.circuit, lm.n_layers)["without last layer"]
     both = pd.concat([gp.version(discovery, "gp"), gp.version(discovery, "post")])
     active = gp.activity(lm, found.saes, both)
-    random = gp.random_controls(syntactic.assign(value=0), active, draws.count, draws.seed)
-    copied = copy_from_control(
-        lm, found.saes, found.fold.held_out, {"syntactic": syntactic} | random
+    random = gp.random_controls(syntactic.assign(value=0), active, draws.size, draws.seed)
+    plans = {"syntactic": syntactic} | random
+    return gp.with_draws_averaged(
+        method.copy_from_control(lm, found.saes, found.fold.held_out, plans)
     )
-    copied["features"] = copied["features"].where(copied["features"] == "syntactic", "random")
-    by = ["condition", "item", "cluster", "features", "where"]
-    return copied.groupby(by, sort=False, as_index=False).mean()
 
 
-copies, blocks = pooled(copy_test, main), blocking_costs(lm, items)
-claims += with_dictionaries(experiment, rules.copy_claims(copies)) + rules.block_claims(blocks)
+copies = gp.pooled(copy_test, main)
+
+# %%
+blocked = {"verb": "verb", "noun": "noun", "pre_verb": "other word", "determiner": "other word"}
+blocks = []
+for name in both_versions:
+    free = method.later_surprisal(lm, items, name)
+    for role, word in blocked.items():
+        cost = method.later_surprisal(lm, items, name, blocked=role)["bits"] - free["bits"]
+        blocks.append(
+            free.drop(columns="bits").assign(version=name, blocked=word, role=role, cost=cost)
+        )
+blocks = pd.concat(blocks, ignore_index=True)
 
 # %% tags=["hide-input"]
-shares = summarize(copies, "closed", ["condition", "where", "features"], over="apart")
-show_chart(
-    intervals(shares, "where", "share of the distance closed", "features"),
+gp.show.say("This function measures the distance, with each copy and without:")
+gp.show.source(method.copy_from_control)
+shares = gp.summarize(copies, "closed", ["condition", "where", "features"], over="apart")
+gp.show.chart(
+    gp.show.intervals(shares, "where", "share of the distance closed", "features"),
     "How much a copy at the noun makes the predictions like the control's, at the noun itself and at "
     "the words after it, with 95% intervals. Each ◇ is one set of dictionaries.",
 )
-extra = garden_path_effect(blocks, "cost", ["blocked"])
-show_chart(
-    dots(extra, "effect", "blocked", "cost minus the control's (bits)"),
+extra = texts.garden_path_effect(blocks, "cost", ["blocked"])
+gp.show.chart(
+    gp.show.dots(extra, "effect", "blocked", "cost minus the control's (bits)"),
     "Right of the line, later words need the blocked word more after a garden path than in the "
     "control. Left of it, they need it less, or it misleads them. Bars are 95% intervals.",
 )
@@ -253,18 +261,17 @@ show_chart(
 #   with the same words placed earlier.
 
 # %%
-lengths = behaviour.lengthened(items)
+lengths = texts.lengthened(items)
 words = gp.word_surprisal(lm, list(lengths["text"]))
 lengths["surprisal"] = words.groupby("sentence_index")["surprisal"].last()
-claims += rules.length_claims(lengths)
 
 # %% tags=["hide-input"]
-effects = garden_path_effect(lengths, "surprisal", ["lengthened"])
-names = {behaviour.NEITHER: "short", behaviour.AMBIGUOUS_PHRASE: "long ambiguous phrase"}
-names[behaviour.EARLIER_PHRASE] = "long earlier phrase"
+effects = texts.garden_path_effect(lengths, "surprisal", ["lengthened"])
+names = {texts.NEITHER: "short", texts.AMBIGUOUS_PHRASE: "long ambiguous phrase"}
+names[texts.EARLIER_PHRASE] = "long earlier phrase"
 effects["lengthened"] = effects["lengthened"].map(names)
-show_chart(
-    dots(effects, "effect", "lengthened", "garden-path effect (bits)", points=effects),
+gp.show.chart(
+    gp.show.dots(effects, "effect", "lengthened", "garden-path effect (bits)", points=effects),
     "Digging in would put the long ambiguous phrase to the right of both others. Large dots are means "
     "with 95% intervals. A longer phrase also puts the control's cue further back.",
 )
@@ -272,18 +279,20 @@ show_chart(
 # %% [markdown]
 # ## Verdicts
 
+# %%
+tables = {
+    "readiness": readiness,
+    "follow_ups": follow_ups,
+    "timeline": timeline,
+    "parses": parses,
+    "copies": copies,
+    "blocks": blocks,
+    "lengths": lengths,
+}
+verdicts = claims.judge(run, tables)
+
 # %% tags=["hide-input"]
-page.finish(
-    recovery_findings(claims),
-    claims,
-    readiness=readiness,
-    follow_ups=follow_ups,
-    timeline=timeline,
-    parses=parses,
-    copies=copies,
-    blocks=blocks,
-    lengths=lengths,
-)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it

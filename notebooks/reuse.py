@@ -40,50 +40,34 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
+import gardenpath as gp
 
-run = start_run("reuse", globals())
+run = gp.start_run("reuse", globals())
 
 from itertools import product
 
-import gardenpath as gp
 import pandas as pd
-from gardenpath.chapters.comprehension.prompting import prompt_trials
-from gardenpath.chapters.reuse.findings import reuse_findings
-from gardenpath.chapters.reuse.rules import reuse_claims, why_unanswerable
-from gardenpath.circuits.overlap import chance_overlap, overlap, past_first_token
-from gardenpath.circuits.plans import reading_plans
-from gardenpath.claims.dictionaries import with_dictionaries
-from gardenpath.data.folds import by_unseen_verb, subsample
-from gardenpath.display.estimates import dots
-from gardenpath.display.frame import Page
-from gardenpath.display.page import show_chart, show_table
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.experiment.search import Search, circuit_on, pooled, searches
-from gardenpath.models.asking import as_prompts, graded, with_auc
-from gardenpath.runs.errors import InputError
+from gardenpath.chapters.reuse import claims, method
 
-experiment = Experiment(run, always_search=True)
-page = Page(experiment)
+page = gp.show.Page(run)
 
 # %%
-items, folds = experiment.items, experiment.folds
+items = gp.inputs.items(run)
+folds = gp.inputs.folds(run, items)
 # Of the paper's two files, this one's sentences begin with its stimuli.
 source = "paper, equal length" if run["questions"] == "paper" else run["questions"]
-asked = experiment.load_questions(source).query("version == 'ambiguous'")
+asked = gp.inputs.questions(run, source).query("version == 'ambiguous'")
 asked = asked[asked["condition"].isin(items["condition"])]
 matched = asked[asked["prefix_roles"].map(len) > 0]
 if matched.empty:
-    raise InputError(
+    raise gp.InputError(
         "No question's sentence begins with a stimulus of its condition. Give matching stimuli and questions."
     )
-
-# %%
 if len(matched) < len(asked):
-    experiment.remarks.append(
+    run.remarks.append(
         f"{len(asked) - len(matched)} questions are left out: their sentences begin with no known prefix."
     )
-lm = experiment.lm
+lm = gp.inputs.model(run, items)
 
 # %% [markdown]
 # ## Can the model answer?
@@ -94,26 +78,30 @@ lm = experiment.lm
 # neither helps nor hurts it. The prompt is chosen as in the comprehension chapter.
 
 # %%
-chosen = prompt_trials(lm, run).iloc[0]
+chosen = gp.prompt_trials(lm, run["prompt"], run["chat_template"]).iloc[0]
 asking = bool(chosen["chat"]), chosen["prompt"]
-gate_questions = experiment.load_questions(run["questions"])
+gate_questions = gp.inputs.questions(run, run["questions"])
 gate_questions = gate_questions[gate_questions["condition"].isin(matched["condition"])]
 controls = gp.ask(lm, gate_questions, *asking).query("version == 'control'")
 
 if run["structures"] == "answerable":  # on a large model, the search below takes the longest
-    passed = [name for name in items["condition"].unique() if not why_unanswerable(controls, name)]
+    passed = [
+        name for name in items["condition"].unique() if not claims.why_unanswerable(controls, name)
+    ]
     if not passed:
-        raise InputError("No structure passes the gate. To measure anyway, use -p structures all.")
+        raise gp.InputError(
+            "No structure passes the gate. To measure anyway, use -p structures all."
+        )
     matched = matched[matched["condition"].isin(passed)]
     folds = [fold for fold in folds if fold.condition in passed]
-prompts = as_prompts(lm.vocabulary, matched, *asking)
+prompts = gp.as_prompts(lm.vocabulary, matched, *asking)
 
 # %% tags=["hide-input"]
 framing = "in the chat template" if chosen["chat"] else "as plain text"
-experiment.remarks.append(f"Questions use the `{chosen['prompt']}` prompt, {framing}.")
+run.remarks.append(f"Questions use the `{chosen['prompt']}` prompt, {framing}.")
 if len(controls):
-    show_chart(
-        dots(controls, "auc", "version", "AUC", reference=0.5),
+    gp.show.chart(
+        gp.show.dots(controls, "auc", "version", "AUC", reference=0.5),
         "The gate. A structure passes if its whole 95% interval lies right of the line.",
     )
 
@@ -130,54 +118,58 @@ if len(controls):
 # overlap. `circuit.csv` still lists them.
 
 # %%
-some = subsample(prompts[prompts["gold"] == "Yes"], run["sentences"] or None)
+sets = gp.inputs.dictionaries(run, lm)
+some = gp.subsample(prompts[prompts["gold"] == "Yes"], run["sentences"] or None)
 searched = prompts.merge(some[["condition", "number"]].drop_duplicates())
 
 
-def answering_circuit(each: Experiment) -> pd.DataFrame:
-    effects = gp.attribute(lm, each.saes, searched, run.scale.steps)
+def answering_circuit(saes: gp.Dictionaries) -> pd.DataFrame:
+    effects = gp.attribute(lm, saes, searched, run.scale.steps)
     return pd.concat(
         gp.find_circuit(effects, own, run["threshold"]).assign(condition=condition)
         for condition, own in searched.groupby("condition", sort=False)
     )
 
 
-circuits = experiment.over_sets(answering_circuit)
+circuits = gp.over_sets(answering_circuit, sets)
+main = gp.search(run, lm, sets, folds)
 
 
 # %%
-def compare(each: Experiment, condition: str) -> dict[str, dict[str, float]]:
+def compare(saes: gp.Dictionaries, condition: str) -> dict[str, dict[str, float]]:
     prefixes = items[items["condition"] == condition]
-    found = [circuits.query("condition == @condition and repeat == @each.repeat")]
-    found += [gp.find_circuit(each.effects, prefixes, t) for t in (run["threshold"], 0)]
-    found += [circuit_on(each, f.discovery) for f in folds if f.condition == condition]
-    kept = (past_first_token(nodes, bool(lm.vocabulary.bos)) for nodes in found)
+    found = [circuits.query("condition == @condition and repeat == @saes.repeat")]
+    effects = gp.attribute(lm, saes, prefixes, run.scale.steps)
+    found += [gp.find_circuit(effects, prefixes, t) for t in (run["threshold"], 0)]
+    found += [
+        half.circuit for half in main if (half.saes, half.fold.condition) == (saes, condition)
+    ]
+    kept = (method.past_first_token(nodes, bool(lm.vocabulary.bos)) for nodes in found)
     answering, parsing, active, *halves = kept
     return {
-        "question circuit": overlap(answering, parsing),
-        "chance": chance_overlap(answering, parsing, active, run.scale.draws, run["seed"]),
-        "two halves": overlap(*halves),
+        "question circuit": method.overlap(answering, parsing),
+        "chance": method.chance_overlap(answering, parsing, active, run.scale.draws, run["seed"]),
+        "two halves": method.overlap(*halves),
     }
 
 
-# %%
 overlaps = pd.DataFrame(
-    {"condition": condition, "comparison": name, **values, "repeat": each.repeat}
-    for each, condition in product(experiment.sets, searched["condition"].unique())
-    for name, values in compare(each, condition).items()
+    {"condition": condition, "comparison": name, **values, "repeat": saes.repeat}
+    for saes, condition in product(sets, searched["condition"].unique())
+    for name, values in compare(saes, condition).items()
 )
 
 # %% tags=["hide-input"]
-experiment.remarks.append(f"The circuits for answering were found on {len(some)} sentences in all.")
+run.remarks.append(f"The circuits for answering were found on {len(some)} sentences in all.")
 typical = overlaps.drop(columns="repeat").groupby(["condition", "comparison"], sort=False).mean()
-show_table(
+gp.show.table(
     typical.reset_index(),
     "Overlap with the garden-path circuit. Published IoU with positions, for Gemma: 0 for NP/S and 0.002 for NP/Z.",
 )
 places = pd.crosstab(circuits["condition"].to_numpy(), circuits["role"].to_numpy()).rename_axis(
     "condition"
 )
-show_table(places.reset_index(), "Where the question circuit's nodes are, summed over the sets.")
+gp.show.table(places.reset_index(), "Where the question circuit's nodes are, summed over the sets.")
 
 # %% [markdown]
 # ## Clamp the parse, then ask
@@ -190,18 +182,17 @@ show_table(places.reset_index(), "Where the question circuit's nodes are, summed
 
 
 # %%
-def clamp_test(found: Search) -> pd.DataFrame:
-    return gp.clamp(lm, found.saes, found.fold.held_out, reading_plans(found.circuit))
+def clamp_test(found: gp.Search) -> pd.DataFrame:
+    return gp.clamp(lm, found.saes, found.fold.held_out, method.reading_plans(found.circuit))
 
 
-tests = searches(experiment, by_unseen_verb(folds, prompts, "questions"))
-answers = graded(pooled(clamp_test, tests), prompts).drop(columns="half")
-answers = with_auc(answers, ["condition", "plan", "repeat"])
-on_prefixes = pooled(clamp_test, searches(experiment, folds))
+tests = gp.search(run, lm, sets, gp.by_unseen_verb(folds, prompts, "questions"))
+answers = method.graded_under_clamps(gp.pooled(clamp_test, tests), prompts)
+on_prefixes = gp.pooled(clamp_test, main)
 
 # %% tags=["hide-input"]
-show_chart(
-    dots(answers, "auc", "plan", "AUC on garden-path sentences", reference=0.5),
+gp.show.chart(
+    gp.show.dots(answers, "auc", "plan", "AUC on garden-path sentences", reference=0.5),
     "The AUC under each clamp, with 95% intervals. If answers used the parse, pushing it towards "
     "the non-GP reading would move its dot to the right of the unclamped one.",
 )
@@ -213,29 +204,26 @@ table = (
 )
 names = {"correct": "accuracy", "auc": "AUC", "m": "log p(Yes) − log p(No)"}
 names["delta_p"] = "Δp on the prefix"
-show_table(
+gp.show.table(
     table.rename(columns=names).reset_index(),
     "The same clamps' effects on answers and on the reading.",
 )
-answers = answers.drop(columns="delta_p").rename(columns={"p_gp": "p_yes", "p_non_gp": "p_no"})
 
 # %% [markdown]
 # ## Verdicts
 
 # %%
-claims = reuse_claims(overlaps, answers, on_prefixes, lm.name, controls)
-claims = with_dictionaries(experiment, claims)
+tables = {
+    "controls": controls,
+    "overlap": overlaps,
+    "circuit": circuits,
+    "answers": answers,
+    "prefixes": on_prefixes,
+}
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-page.finish(
-    reuse_findings(claims, overlaps, answers, controls),
-    claims,
-    controls=controls,
-    overlap=overlaps,
-    circuit=circuits,
-    answers=answers,
-    prefixes=on_prefixes,
-)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it

@@ -33,69 +33,26 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
-
-run = start_run("robustness", globals())
-
 import gardenpath as gp
+
+run = gp.start_run("robustness", globals())
+
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
-from gardenpath.chapters.robustness import rules
-from gardenpath.chapters.robustness.charts import effect_against_disturbance
-from gardenpath.chapters.robustness.findings import robustness_findings
-from gardenpath.chapters.robustness.grid import BASE, describe_cost, settings, untrained
-from gardenpath.chapters.robustness.rivals import at_equal_disturbance, disturbance_claims
-from gardenpath.circuits.clamps import Clamper
-from gardenpath.circuits.counterparts import counterparts, span_overlap
-from gardenpath.circuits.directions import (
-    class_differences,
-    mean_directions,
-    neuron_directions,
-    steer,
-)
-from gardenpath.circuits.plans import (
-    STRENGTHS,
-    at_strength,
-    shuffled_labels,
-    variations,
-)
-from gardenpath.claims.dictionaries import with_dictionaries
-from gardenpath.claims.parts import missing
-from gardenpath.claims.reversal import crossings, describe_reversals, reversal
-from gardenpath.data.continuation_sets import with_continuations
-from gardenpath.data.contrasts import CONTRASTS
-from gardenpath.display.comparisons import before_and_after
-from gardenpath.display.estimates import DELTA_P, LOG_ODDS, dots
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_table
-from gardenpath.experiment.draws import Draws
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.experiment.probe_seeds import in_turns, seeded_probes
-from gardenpath.experiment.search import (
-    Search,
-    clamps_for,
-    pooled,
-    searches,
-)
-from gardenpath.probes.readout import action_probabilities
-from gardenpath.runs.progress import notice
-from gardenpath.saes.store import Dictionaries
+from gardenpath.chapters.robustness import claims, figures, method
 
-experiment = Experiment(run)
-page = Page(experiment)
+page = gp.show.Page(run)
 
 # %%
-lm, folds, varied = experiment.lm, experiment.folds, settings(experiment)
-notice(cost := describe_cost(varied))
-say(cost)
-base = varied[BASE]
-main = searches(base, folds)
-towards_gp = {found.fold.condition: found.contrast.towards_gp for found in main}
-
-# %% tags=["hide-input"]
-run.inputs |= base.run.inputs
-experiment.remarks += base.remarks
-experiment.warnings += base.warnings
+items = gp.inputs.items(run)
+folds = gp.inputs.folds(run, items)
+lm = gp.inputs.model(run, items)
+varied = method.settings(run, lm)
+method.announce_cost(lm, varied)
+sets = gp.inputs.dictionaries(run, lm)
+main = gp.search(run, lm, sets, folds)
 
 # %% [markdown]
 # ## Other dictionaries
@@ -113,42 +70,42 @@ experiment.warnings += base.warnings
 
 
 # %%
-def held_out(saes: Dictionaries, items: pd.DataFrame, targeted: pd.DataFrame) -> pd.DataFrame:
-    plans = variations(targeted, (), lm.n_layers)
-    return gp.clamp(lm, saes, items, plans).rename(columns={"plan": "intervention"})
+def held_out(found: gp.Search, items: pd.DataFrame | None = None) -> pd.DataFrame:
+    plans = gp.variations(found.clamps, (), lm.n_layers)
+    scores = gp.clamp(lm, found.saes, found.fold.held_out if items is None else items, plans)
+    return scores.rename(columns={"plan": "intervention"})
 
 
-chosen = {name: [clamps_for(setting, fold) for fold in folds] for name, setting in varied.items()}
-scores = pd.concat(
-    held_out(setting.saes, fold.held_out, targeted).assign(setting=name)
+chosen = {
+    name: gp.search(setting, lm, gp.inputs.dictionaries(setting, lm)[:1], folds)
     for name, setting in varied.items()
-    for fold, targeted in zip(folds, chosen[name], strict=True)
+}
+scores = pd.concat(
+    held_out(found).assign(setting=name) for name in varied for found in chosen[name]
 )
-reversed_ = crossings(scores, towards_gp, "setting")
 
 # %%
-ours, matches, spans = pd.concat(chosen[BASE]), [], []
-for name, other in varied.items():
-    if other.saes.key != base.saes.key:  # another treebank keeps the dictionaries
-        active = gp.activity(lm, other.saes, base.items).query("role in ('verb', 'noun')")
-        nearest = counterparts(ours, base.saes, other.saes, other.labels)
-        span = span_overlap(
-            ours, base.saes, pd.concat(chosen[name]), other.saes, active, run["seed"]
-        )
+clamps = {name: pd.concat(found.clamps for found in own) for name, own in chosen.items()}
+ours, matches, spans = clamps[method.BASE], [], []
+for name, setting in varied.items():
+    other = chosen[name][0].saes
+    if other.key != sets[0].key:  # another treebank keeps the dictionaries
+        active = gp.activity(lm, other, items).query("role in ('verb', 'noun')")
+        nearest = method.counterparts(ours, sets[0], other, gp.inputs.labels(setting, lm, other))
+        span = method.span_overlap(ours, sets[0], clamps[name], other, active, run["seed"])
         matches.append(nearest.assign(setting=name))
         spans.append(span.assign(setting=name))
 matches, spans = pd.concat(matches, ignore_index=True), pd.concat(spans, ignore_index=True)
-claims = rules.dictionary_claims(reversed_, matches) + rules.span_claims(spans)
 
 # %% tags=["hide-input"]
-show_chart(
-    before_and_after(scores, "setting"),
+gp.show.chart(
+    gp.show.before_and_after(scores, "setting"),
     "Held-out Δp before (none) and after clamping (targeted), with 95% intervals. In a reversal, "
     "a row's two dots lie on opposite sides of the line.",
 )
-recurring = matches.merge(spans).eval("close = cosine >= @rules.SAME_DIRECTION")
+recurring = matches.merge(spans).eval("close = cosine >= @claims.SAME_DIRECTION")
 recurring = recurring.groupby("setting", sort=False)
-show_table(
+gp.show.table(
     recurring.agg(
         features=("cosine", "size"),
         median_cosine=("cosine", "median"),
@@ -176,60 +133,67 @@ show_table(
 #   procedure on a model with random weights. Each gives under half the real shift in m.
 
 # %%
-differences = class_differences(lm, base.labelling_sentences, base.saes.sites)
+differences = gp.class_differences(lm, gp.inputs.labelling_sentences(run), sets[0].sites)
 
 
-def steering_test(found: Search) -> pd.DataFrame:
-    means = mean_directions(found.clamps, differences)
-    neurons = neuron_directions(lm, found.fold.discovery, found.clamps, means)
+def steering_test(found: gp.Search) -> pd.DataFrame:
+    means = gp.mean_directions(found.clamps, differences)
+    neurons = gp.neuron_directions(lm, found.fold.discovery, found.clamps, means)
     others, items = {"mean direction": means, "neurons": neurons}, found.fold.held_out
-    plans = {strength: at_strength(found.clamps, strength) for strength in STRENGTHS}
+    plans = {strength: gp.at_strength(found.clamps, strength) for strength in gp.STRENGTHS}
     return pd.concat(
-        steer(lm, found.saes, items, plan, others).assign(strength=s) for s, plan in plans.items()
+        gp.steer(lm, found.saes, items, plan, others).assign(strength=s)
+        for s, plan in plans.items()
     )
 
 
-steered = pooled(steering_test, main)
-matched = at_equal_disturbance(steered)
-claims += rules.method_claims(steered, towards_gp) + disturbance_claims(matched, towards_gp)
+steered = gp.pooled(steering_test, main)
+matched = method.at_equal_disturbance(steered)
 
 
 # %%
-def control_test(found: Search) -> pd.DataFrame:
-    draws, items = Draws(run, found.repeat, thinned=5), found.fold.held_out
+def control_test(found: gp.Search) -> pd.DataFrame:
+    draws, items = run.draws(found.saes.repeat, thinned=5), found.fold.held_out
     generator = np.random.default_rng(draws.seed)
     shuffles = {
-        draw: gp.choose_clamps(shuffled_labels(found.circuit, generator), found.contrast.rules)
-        for draw in range(draws.count)
+        draw: gp.choose_clamps(
+            method.shuffled_labels(found.circuit, generator), found.contrast.rules
+        )
+        for draw in range(draws.size)
     }
     shuffled = draws.numbered(gp.clamp(lm, found.saes, items, shuffles), "shuffled labels")
-    plans = {"untrained, none": gp.NO_CLAMPS, "untrained": clamps_for(random_model, found.fold)}
-    unlearned = gp.clamp(random_model.lm, random_model.saes, items, plans)
-    real = held_out(found.saes, items, found.clamps).query("intervention != 'without last layer'")
+    (twin,) = (each for each in untrained if each.fold is found.fold)
+    plans = {"untrained, none": gp.NO_CLAMPS, "untrained": twin.clamps}
+    unlearned = gp.clamp(random_lm, twin.saes, items, plans)
+    real = held_out(found).query("intervention != 'without last layer'")
     return pd.concat([real, shuffled, unlearned.rename(columns={"plan": "intervention"})])
 
 
-# %%
-random_model = untrained(base)
-controls = pooled(control_test, main)
-sizes = [sum(len(clamps_for(each, fold)) for fold in folds) for each in (base, random_model)]
-random_model = None  # frees its memory
-claims += rules.control_claims(controls, towards_gp)
+# Such a model's own text is noise, so its dictionaries train on the sentences that label them.
+random_lm = gp.with_random_weights(lm, run["seed"])
+text = [sentence.text for sentence in gp.inputs.labelling_sentences(run)]
+random_saes = gp.load_dictionaries(
+    random_lm, "local", run["sites"], text, scale=run["scale"], seed=run["seed"]
+)
+untrained = gp.search(run, random_lm, [random_saes], folds)
+controls = gp.pooled(control_test, main)
+sizes = len(ours), sum(len(found.clamps) for found in untrained)
+random_lm = random_saes = untrained = None  # frees their memory
 
 # %% tags=["hide-input"]
 for measure in ("delta_p", "m"):
-    show_chart(
-        effect_against_disturbance(steered, measure),
+    gp.show.chart(
+        figures.effect_against_disturbance(steered, measure),
         "Effect against cost, from strength 0 to 2, with 95% intervals. The steeper a line, "
         "the more precise its method. Disturbance is the KL divergence of all other next tokens, "
         "drawn on a square-root scale.",
     )
-show_chart(
-    dots(controls, "m", "intervention", LOG_ODDS),
+gp.show.chart(
+    gp.show.dots(controls, "m", "intervention", gp.show.LOG_ODDS),
     "The two controls should move m less than the real clamps (targeted) do. The untrained model has "
     "its own starting point. Bars are 95% intervals.",
 )
-say(
+gp.show.say(
     f"Over all halves, the procedure finds {sizes[0]} clamps in the model's first set "
     f"and {sizes[1]} with random weights."
 )
@@ -249,46 +213,46 @@ say(
 
 
 # %%
-def unseen_test(found: Search) -> pd.DataFrame:
-    draws, tables = (
-        Draws(run, found.repeat, thinned=10),
-        [scores[:0].assign(set="").drop(columns="setting")],
-    )
+def unseen_test(found: gp.Search) -> pd.DataFrame:
+    draws = run.draws(found.saes.repeat, thinned=10)
+    tables = [scores[:0].assign(set="").drop(columns="setting")]
     active = gp.activity(lm, found.saes, found.fold.discovery)
-    random = gp.random_controls(found.clamps, active, draws.count, draws.seed)
+    random = gp.random_controls(found.clamps, active, draws.size, draws.seed)
     for kind in ("words", "phrases"):
-        if len(items := with_continuations(found.fold.held_out, kind)):
+        if len(items := gp.with_continuations(found.fold.held_out, kind)):
             control = gp.clamp(lm, found.saes, items, random, matched_to=found.clamps)
-            both = [held_out(found.saes, items, found.clamps), draws.numbered(control, "random")]
+            both = [held_out(found, items), draws.numbered(control, "random")]
             tables.append(pd.concat(both).assign(set=kind))
     return pd.concat(tables)
 
 
-unseen = pooled(unseen_test, main)
-claims += rules.unseen_claims(unseen, towards_gp) + rules.unseen_goal_claims(unseen, towards_gp)
+unseen = gp.pooled(unseen_test, main)
 
 # %%
 site, parses = f"resid_{max(lm.n_layers - 2, 0)}", []
-for n, (each, probe) in enumerate(in_turns(base, seeded_probes(base, [site]))):
-    for found in (found for found in main if found.repeat == each.repeat):
+seeded = gp.inputs.probes(run, lm, [site])
+# Each set meets one seed's probe. The fewer of the two are used again in turn.
+for n, saes, probe in zip(range(max(len(sets), len(seeded))), cycle(sets), cycle(seeded)):
+    for found in (found for found in main if found.saes is saes):
         for name, plan in {"none": gp.NO_CLAMPS, "targeted": found.clamps}.items():
-            actions = action_probabilities(
-                lm, probe, found.fold.held_out, Clamper(each.saes, [plan])
+            actions = gp.action_probabilities(
+                lm, probe, found.fold.held_out, gp.Clamper(saes, [plan])
             )
             parses.append(actions.assign(intervention=name, repeat=n))
 parses = pd.concat(parses)
-claims += rules.probe_claims(parses, towards_gp)
 
 # %% tags=["hide-input"]
 if len(unseen):
     shown = unseen.assign(row=unseen["set"] + ", " + unseen["intervention"])
-    show_chart(
-        dots(shown, "m", "row", LOG_ODDS),
+    gp.show.chart(
+        gp.show.dots(shown, "m", "row", gp.show.LOG_ODDS),
         "Continuations that the search never saw, with 95% intervals. If the clamps change the "
         "syntax, “targeted” moves away from “none” here too, and “random” does not.",
     )
-show_chart(
-    dots(parses, "GP", "intervention", "probability of the GP parse", points=parses, reference=0.5),
+gp.show.chart(
+    gp.show.dots(
+        parses, "GP", "intervention", "probability of the GP parse", points=parses, reference=0.5
+    ),
     f"What the probe at `{site}` makes of the noun. If the clamps change the parse, “targeted” moves "
     "towards the goal: left for NP/Z and right for NP/S. Where “none” is already on the goal's side of "
     "the line, the probe had no preference to reverse. Small dots are items.",
@@ -304,58 +268,38 @@ show_chart(
 # - **R7.** The causal chapter's whole rule for a reversal holds.
 
 # %%
-third = with_continuations(experiment.all_items, "sets")
-
-
-def third_circuit(each: Experiment, discovery: pd.DataFrame) -> pd.DataFrame:
-    effects = gp.attribute(lm, each.saes, third, run.scale.steps)
-    return gp.labelled(gp.find_circuit(effects, discovery, run["threshold"]), each.labels)
-
-
-def third_test(each: Experiment) -> pd.DataFrame:
-    tables = []
-    for fold in gp.swap_halves(third, run["seed"]):
-        targeted = gp.choose_clamps(third_circuit(each, fold.discovery), CONTRASTS["MVRR"].rules)
-        tables.append(held_out(each.saes, fold.held_out, targeted))
-    return pd.concat(tables)
-
-
-# %%
-reduced = base.over_sets(third_test) if len(third) else scores[:0]
-if len(reduced):
-    claims += reversal("R7", "MV/RR", reduced, towards_gp=False)
-else:
-    claims.append(missing("R7", "MV/RR", "These stimuli have no MV/RR items."))
+third = gp.with_continuations(gp.inputs.stimuli(run), "sets")
+tests = gp.search(run, lm, sets, gp.swap_halves(third, run["seed"]))
+reduced = gp.pooled(held_out, tests).drop(columns="half") if tests else scores[:0]
 
 # %% tags=["hide-input"]
 if len(reduced):
-    show_chart(
-        dots(reduced, "delta_p", "intervention", DELTA_P, points=reduced),
+    gp.show.chart(
+        gp.show.dots(reduced, "delta_p", "intervention", gp.show.DELTA_P, points=reduced),
         "MV/RR with sets of continuations. In a reversal, the clamps take Δp left of the line. Small "
         "dots are held-out items.",
     )
-    say(*describe_reversals(reduced))
+    gp.show.say(*gp.show.describe_reversals(reduced))
 
 # %% [markdown]
 # ## Verdicts
 
 # %%
-claims = with_dictionaries(base, claims)
+tables = {
+    "settings": scores,
+    "counterparts": matches,
+    "spans": spans,
+    "methods": steered,
+    "equal_disturbance": matched,
+    "controls": controls,
+    "unseen": unseen,
+    "parses": parses,
+    "mvrr": reduced,
+}
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-page.finish(
-    robustness_findings(claims, reversed_),
-    claims,
-    settings=scores,
-    counterparts=matches,
-    spans=spans,
-    methods=steered,
-    equal_disturbance=matched,
-    controls=controls,
-    unseen=unseen,
-    parses=parses,
-    mvrr=reduced,
-)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it

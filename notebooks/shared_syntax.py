@@ -30,18 +30,14 @@ dtype = "auto"
 results = "results"
 
 # %% tags=["hide-input"]
-from gardenpath.runs.run import start_run
+import gardenpath as gp
 
-run = start_run("shared_syntax", globals())
+run = gp.start_run("shared_syntax", globals())
 
 import pandas as pd
 from gardenpath.claims.wording import in_words, listed
-from gardenpath.display.comparisons import intervals
-from gardenpath.display.frame import Page
-from gardenpath.display.page import say, show_chart, show_table
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.runs.progress import progress
-from gardenpath.runs.site_names import select_sites
+from gardenpath.messages import progress
+from gardenpath.sites import select_sites
 from gardenpath.stats.intervals import Estimate, ratio, summarize
 from gardenpath.studies.shared_syntax import findings, head_maps, measures, rules, views
 from gardenpath.studies.shared_syntax.judgements import STRENGTHS, TESTED, blimp, own_judgements
@@ -56,12 +52,12 @@ from gardenpath.studies.shared_syntax.pairs import (
 from gardenpath.studies.shared_syntax.patching import scorable
 from gardenpath.studies.shared_syntax.sizes import SIZES, sizes_for
 
-experiment = Experiment(run)
-page = Page(experiment)
+page = gp.show.Page(run)
 
 # %%
 benchmark = blimp(SIZES[run["scale"]].judgements) if run["outside_data"] else None
-items, lm = experiment.items, experiment.lm
+items = gp.inputs.items(run)
+lm = gp.inputs.model(run, items)
 n_heads = lm.network.config.num_attention_heads
 sizes = sizes_for(run["scale"], lm.n_layers * n_heads)
 
@@ -103,8 +99,10 @@ studied = [
 ]
 
 # %% tags=["hide-input"]
-show_table(behaviour, "One pair of each construction, with the word that should follow.", 2)
-say(f"Constructions that fail the check: {listed(behaviour.query('not kept')['construction'])}.")
+gp.show.table(behaviour, "One pair of each construction, with the word that should follow.", 2)
+gp.show.say(
+    f"Constructions that fail the check: {listed(behaviour.query('not kept')['construction'])}."
+)
 
 # %% [markdown]
 # ## Where does the cue travel?
@@ -149,23 +147,23 @@ sharing = pd.DataFrame(
 ).set_axis(["labels", "constructions", *Estimate._fields], axis=1)
 
 # %% tags=["hide-input"]
-show_chart(
+gp.show.chart(
     views.region_maps(regions),
     f"Mean ODDS by layer and region, on {sizes.sweeps} pairs a construction. In the residual "
     "stream, look for the layer at which the green leaves the cue and reaches the last word.",
 )
-show_chart(
+gp.show.chart(
     views.head_maps(heads, families[FILLER_GAP][0], families[NPI][0]),
     f"Each head's ODDS at the last word, on up to {sizes.heads} pairs. Pick two constructions: if "
     "they share heads, the same cells are dark in both.",
 )
-show_chart(
+gp.show.chart(
     views.similarity_map(similar),
     "Correlations between head maps. A family that shares heads makes a dark block. The diagonal "
     "compares two halves of one construction's pairs.",
 )
-show_chart(
-    intervals(
+gp.show.chart(
+    gp.show.intervals(
         sharing.assign(panel="Shared heads"), "constructions", "mean correlation", "labels", "panel"
     ),
     "Shared next words could mimic shared syntax, so the maps are remade with other words. "
@@ -206,14 +204,16 @@ recovery = pd.DataFrame(
 share = "recovery (share of the cue's effect)"
 vague = recovery.query("high - low > 1")["construction"].unique()  # they would flatten the rest
 if len(clear := recovery[~recovery["construction"].isin(vague)]):
-    show_chart(
-        intervals(clear, "construction", share, "heads", "split"),
+    gp.show.chart(
+        gp.show.intervals(clear, "construction", share, "heads", "split"),
         "Recovery by three heads, with 95% intervals. At 1 they carry the whole effect.",
     )
 if len(vague):
-    say(f"Not drawn, since the cue's effect is too small to take a share of: {listed(vague)}.")
-say(*findings.chosen_heads(top, stable))
-show_table(
+    gp.show.say(
+        f"Not drawn, since the cue's effect is too small to take a share of: {listed(vague)}."
+    )
+gp.show.say(*findings.chosen_heads(top, stable))
+gp.show.table(
     stable.query("chosen or share >= 0.01")[["family", "layer", "head", "chosen", "share"]],
     "The share of resamples that put each head among the top three, for those that reach 1%.",
     2,
@@ -251,8 +251,8 @@ compared = pd.concat(
     for column, kind in kinds.items()
     if column in averaged
 )
-show_chart(
-    intervals(compared, "heads", share, panel="family"),
+gp.show.chart(
+    gp.show.intervals(compared, "heads", share, panel="family"),
     "Each family's recovery by three heads that were not chosen on it, with 95% intervals. A shared "
     "mechanism would put the top row well to the right of the others.",
 )
@@ -277,8 +277,8 @@ for name, names in progress(fitted, "Fitting directions"):
 swaps = pd.concat(swaps)
 for measure, name in (("odds", "ODDS"), ("selectivity", "selectivity")):
     summary = summarize(swaps.dropna(subset=measure), measure, ["family", "method", "split"])
-    show_chart(
-        intervals(summary, "method", f"{name} (nats)", "split", "family"),
+    gp.show.chart(
+        gp.show.intervals(summary, "method", f"{name} (nats)", "split", "family"),
         f"Mean {name} over {listed(sites)}, with 95% intervals. A method that overfits has its OOD "
         f"point to the left of its ID one. Constructions: {listed(own for own, _ in fitted)}.",
     )
@@ -306,8 +306,10 @@ judged = pd.concat(
 
 # %% tags=["hide-input"]
 shown = judged.assign(plan=judged["plan"].mask(judged["plan"].isin(random), f"random × {TESTED}"))
-show_chart(
-    intervals(summarize(shown, "correct", ["family", "plan"]), "plan", "accuracy", panel="family"),
+gp.show.chart(
+    gp.show.intervals(
+        summarize(shown, "correct", ["family", "plan"]), "plan", "accuracy", panel="family"
+    ),
     f"Accuracy on {len(sentences):,} pairs from "
     f"{'our own templates' if benchmark is None else 'BLiMP'}, with 95% intervals. × 1.0 is the "
     "model as it stands, so a factor that helps lies to the right of it.",
@@ -334,11 +336,11 @@ for name, own in scorable(lm, garden_path_pairs(items)).groupby("construction", 
 joined = pd.concat(joined or [pd.DataFrame(columns=["construction"])])
 heads = head_maps.as_table(maps | garden_maps, n_heads)
 if garden_maps:
-    show_chart(
+    gp.show.chart(
         views.head_maps(heads, families[FILLER_GAP][0], next(iter(garden_maps))),
         "The garden paths' own head maps, beside any construction's. Shared heads are dark in both.",
     )
-    show_table(
+    gp.show.table(
         pd.DataFrame(
             {
                 "structure": name,
@@ -359,7 +361,7 @@ if garden_maps:
         "How much of the verb's effect other constructions' heads carry, with 95% intervals.",
         2,
     )
-    say(
+    gp.show.say(
         in_words(
             rules.with_enough(rules.garden_path_claims(joined), kept),
             "SS11",
@@ -389,16 +391,18 @@ texts = pairs[["construction", "split", "cluster"]].assign(
 page.finish(
     findings.opening(claims, sharing, behaviour, lm.network.num_parameters()),
     claims,
-    behaviour=behaviour,
-    regions=regions,
-    heads=heads,
-    similarity=similar,
-    recovery=patched.merge(texts),
-    baselines=baselines.merge(texts),
-    stability=stable,
-    directions=swaps.merge(texts),
-    judgements=judged,
-    garden_paths=joined,
+    {
+        "behaviour": behaviour,
+        "regions": regions,
+        "heads": heads,
+        "similarity": similar,
+        "recovery": patched.merge(texts),
+        "baselines": baselines.merge(texts),
+        "stability": stable,
+        "directions": swaps.merge(texts),
+        "judgements": judged,
+        "garden_paths": joined,
+    },
 )
 
 # %% [markdown]

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from gardenpath.chapters.across_models.rules import model_claims
-from gardenpath.chapters.people.rules import people_claims, people_correlations
-from gardenpath.chapters.robustness import rules as robustness
+from gardenpath.chapters.across_models.claims import model_claims
+from gardenpath.chapters.people.claims import people_claims, people_correlations
+from gardenpath.chapters.robustness import claims as robustness
 from gardenpath.claims.reversal import crossings, reversal
 from gardenpath.studies.automata import rules as automata
 from gardenpath.studies.automata.trials import BASELINES
@@ -54,7 +54,7 @@ def beyond(good, settings=5):
         *robustness.unseen_claims(scores.assign(set="words", m=scores["delta_p"]), DIRECTIONS),
         *robustness.probe_claims(parses, DIRECTIONS),
         *reversal("R7", "MV/RR", scores.query("condition == 'NPZ'"), False),
-        *people_claims(people_correlations(people), ""),
+        *people_claims(people_correlations(people)),
         *model_claims(grid.rename(columns={"setting": "model"})),
     ]
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 from further_cases import clamped
-from gardenpath.chapters.causal.interchange_rules import interchange_claims
-from gardenpath.chapters.causal.pair_rules import pair_claims
-from gardenpath.chapters.probes.rules import item_claims
-from gardenpath.chapters.readings.rules import gradation_claims
-from gardenpath.chapters.robustness import rivals, rules
+from gardenpath.chapters.causal.claims import interchange_claims, pair_claims
+from gardenpath.chapters.probes.claims import item_claims
+from gardenpath.chapters.readings.claims import gradation_claims
+from gardenpath.chapters.robustness import claims as rules
+from gardenpath.chapters.robustness.method import at_equal_disturbance
 from invented import CANNOT, DIRECTIONS, NO, UNSURE, YES, table
 
 
@@ -39,9 +39,9 @@ def steering(features, cost):
         full.assign(strength=s, m=s * full["m"], disturbance=s * full["disturbance"])
         for s in (0, 0.5, 1)
     ).assign(delta_p=lambda rows: rows["m"], repeat=0)
-    matched = rivals.at_equal_disturbance(steered)
+    matched = at_equal_disturbance(steered)
     assert np.allclose(matched["disturbance"], min(cost, 1))
-    return rules.method_claims(steered, DIRECTIONS) + rivals.disturbance_claims(matched, DIRECTIONS)
+    return rules.method_claims(steered, DIRECTIONS) + rules.disturbance_claims(matched, DIRECTIONS)
 
 
 def unseen(goal, random):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from gardenpath.chapters.people import rules as people
-from gardenpath.chapters.recovery import rules as recovery
+from gardenpath.chapters.people import claims as people
+from gardenpath.chapters.recovery import claims as recovery
 from invented import CANNOT, NO, YES, table
 
 

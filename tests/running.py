@@ -8,17 +8,17 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from gardenpath.book.columns import explained, filled_tables
-from gardenpath.claims.catalogue import CLAIMS
-from gardenpath.runs.declarations import CHAPTERS
+from gardenpath.book.downloads import explained, filled_tables
+from gardenpath.runs.declarations import CHAPTERS, CLAIMS
 from gardenpath.runs.parameters import NOTEBOOKS
 from in_process import run_forked
 
 ROOT = Path(__file__).resolve().parents[1]
 PRELOADED = [
-    "gardenpath.experiment.experiment",
-    "gardenpath.display.frame",
+    "gardenpath.searching",
+    "gardenpath.show.page",
     "papermill",
     "IPython",
     "transformers.modeling_layers",
@@ -92,3 +92,11 @@ def assert_claims_are_judged(cwd, notebooks):
         assert written <= {"claims", *CHAPTERS[notebook].tables}
         columns = explained(notebook, filled_tables(result_folder(cwd, notebook)))
         assert columns.query("meaning == ''").to_numpy().tolist() == [], notebook
+
+
+def assert_same_verdicts(judged, stored):
+    """Tables are stored to six digits, so the numbers agree only nearly."""
+    judged, stored = (each.sort_values(["claim", "part"]) for each in (judged, stored))
+    texts, numbers = ["claim", "part", "verdict"], ["value", "low", "high"]
+    assert judged[texts].to_numpy().tolist() == stored[texts].to_numpy().tolist()
+    np.testing.assert_allclose(judged[numbers].astype(float), stored[numbers], rtol=0.01, atol=1e-3)

@@ -3,16 +3,23 @@
 import json
 
 from bs4 import BeautifulSoup
-from gardenpath.experiment.experiment import Experiment
+from gardenpath import inputs
 from gardenpath.explorer.actions import perform
-from gardenpath.runs.parameters import resolve
 from gardenpath.runs.run import Run
+from gardenpath.searching import search
 
 
-def experiment_for(notebook, model, **given):
-    """So low a threshold gives a tiny model's circuits every label."""
+def loaded(notebook, model, **given):
+    """A run, its model, dictionaries and items. So low a threshold gives a tiny model's circuits
+    every label."""
     settings = {"model": model, "scale": "smoke", "sites": "resid", "threshold": 0.004}
-    return Experiment(Run(notebook, resolve(notebook, settings | given)))
+    run = Run.of(notebook, settings | given)
+    lm = inputs.model(run)
+    return run, lm, inputs.dictionaries(run, lm)[0], inputs.items(run)
+
+
+def searched(run, lm, saes, items):
+    return search(run, lm, [saes], inputs.folds(run, items))
 
 
 def page(explorer):

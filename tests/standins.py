@@ -5,8 +5,8 @@ import pandas as pd
 import tiny
 from gardenpath.data.stimuli import COLUMNS, load_stimuli
 from gardenpath.runs.files import file_hash
-from gardenpath.runs.site_names import KINDS, all_sites, kind_of
 from gardenpath.saes.published import gemma_scope_file
+from gardenpath.sites import KINDS, all_sites, kind_of
 
 COMMIT = "0" * 40
 

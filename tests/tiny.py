@@ -4,7 +4,7 @@ from functools import cache
 
 import pandas as pd
 import torch
-from gardenpath.data.lexicon import lexicon
+from gardenpath.data.grammar import lexicon
 from gardenpath.data.stimuli import load_stimuli
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries, Stored

@@ -10,15 +10,15 @@ import time
 
 def main():
     started = time.perf_counter()
-    from gardenpath.experiment.experiment import Experiment
+    from gardenpath import inputs
     from gardenpath.explorer.atlas import Atlas
     from gardenpath.explorer.explorer import Explorer
-    from gardenpath.runs.parameters import resolve
     from gardenpath.runs.run import Run
 
     with tempfile.TemporaryDirectory() as folder:
-        run = Run("explore", resolve("explore", {"annotations": f"{folder}/labels.csv"}))
-        explorer = Explorer(Atlas(Experiment(run)))
+        run = Run.of("explore", {"annotations": f"{folder}/labels.csv"})
+        lm = inputs.model(run)
+        explorer = Explorer(Atlas(run, lm, inputs.dictionaries(run, lm)[0], inputs.items(run)))
         print(f"open, imports included: {time.perf_counter() - started:.1f} s")
         word, items = explorer.session.state.word, explorer.atlas.items
         features = explorer.session.queue()[["site", "feature"]][1:9].to_numpy().tolist()

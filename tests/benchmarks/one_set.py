@@ -7,8 +7,8 @@ from against_release import RELEASE
 from gardenpath.circuits.labels import label_features
 from gardenpath.data.treebank import load_treebank
 from gardenpath.models.loading import load_model
-from gardenpath.runs.paths import cache_root
-from gardenpath.runs.scales import SCALES
+from gardenpath.runs.files import cache_root
+from gardenpath.runs.parameters import SCALES
 from gardenpath.saes.corpus import sampled_rows
 from gardenpath.saes.folders import native_file
 from gardenpath.saes.loading import load_dictionaries

@@ -5,14 +5,14 @@ import json
 import gardenpath  # noqa: F401  (sets torch's allocator, as in a notebook)
 import torch
 import workloads
+from gardenpath.chapters.generalization.method import generate_prefixes
 from gardenpath.circuits.attribution import ERROR, attribute_prompts
 from gardenpath.circuits.clamps import Clamper, clamp_prompts
-from gardenpath.data.generated import generate_prefixes
 from gardenpath.models.forecast import multiply_rate, pass_cost
 from gardenpath.models.loading import load_model
 from gardenpath.models.scoring import score
 from gardenpath.models.streaming import stream
-from gardenpath.runs.scales import SCALES
+from gardenpath.runs.parameters import SCALES
 from gardenpath.saes.corpus import in_batches, sampled_rows
 from gardenpath.saes.training import Recipe, train
 from safetensors.torch import save_file

@@ -15,8 +15,8 @@ from gardenpath.models.loading import load_model
 from gardenpath.models.prompts import encode
 from gardenpath.models.scoring import score
 from gardenpath.models.streaming import stream
+from gardenpath.runs.parameters import SCALES
 from gardenpath.runs.run import peak_memory
-from gardenpath.runs.scales import SCALES
 from gardenpath.saes.corpus import in_batches, sampled_rows
 from gardenpath.saes.loading import load_dictionaries
 from gardenpath.saes.training import Recipe, train

@@ -4,12 +4,11 @@ import json
 
 import pandas as pd
 import pytest
-from gardenpath.book.columns import COLUMNS_FILE, filled_tables
-from gardenpath.book.downloads import pooled, write_downloads
-from gardenpath.book.runs import StoredRun, find_runs, stored_runs
-from gardenpath.book.staleness import why_stale
+from gardenpath.book.downloads import COLUMNS_FILE, filled_tables, pooled, write_downloads
+from gardenpath.book.runs import find_runs
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import file_hash
+from gardenpath.runs.stored import StoredRun, why_stale
 from running import ROOT
 
 RUNS = find_runs(ROOT)
@@ -88,7 +87,7 @@ def test_publishing_a_run_does_not_stale_the_page_that_read_it(tmp_path):
     record = page.record | {"runs_read": {"m/causal/default": file_hash(source / "items.csv")}}
     (own / "run.json").write_text(json.dumps(record))
     (own / "index.ipynb").write_bytes((page.folder / "index.ipynb").read_bytes())
-    (reader,) = stored_runs(tmp_path / "runs")
+    (reader,) = StoredRun.under(tmp_path / "runs")
     causal = StoredRun(source, page.record | {"notebook": "causal"})
     causal.record.pop("as_run")
     write_downloads(causal, target)

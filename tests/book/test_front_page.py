@@ -6,11 +6,11 @@ import re
 import pandas as pd
 import pytest
 import yaml
-from gardenpath.book import front_page, summary
-from gardenpath.book.model_runs import causal_runs, left_out
-from gardenpath.book.runs import BEYOND, OTHERS, RELATED, REPLICATION, StoredRun
+from gardenpath.book import front_page
+from gardenpath.book.runs import BEYOND, OTHERS, RELATED, REPLICATION, BookRun
+from gardenpath.chapters.across_models.method import causal_runs, left_out
 from gardenpath.claims.parts import Part, claims_table, missing
-from gardenpath.cli.publish import publish
+from gardenpath.cli.publish import publish_runs
 from gardenpath.runs.parameters import resolve, run_name
 from gardenpath.stats.intervals import Estimate
 from invented import CANNOT, NO, UNSURE, YES
@@ -24,7 +24,7 @@ def stored(root, notebook, parts=(), **given):
     (root / name).mkdir(parents=True)
     (root / name / "run.json").write_text(json.dumps(record))
     claims_table(parts).to_csv(root / name / "claims.csv", index=False)
-    return StoredRun(root / name, record)
+    return BookRun(root / name, record)
 
 
 def rows(html):
@@ -99,7 +99,7 @@ def test_a_study_counts_the_claims_that_any_model_could_test(tmp_path):
     ]
     assert "test 2 of its 13 claims. None tests CT3, CT4" in front_page.related_tables(runs)
     (tmp_path / "_toc.yml").write_text("parts: []")
-    publish([], tmp_path)
+    publish_runs([], tmp_path)
     (part,) = yaml.safe_load((tmp_path / "_toc.yml").read_text())["parts"]
     assert part["chapters"][0]["file"] == f"book/{runs[1].page}"
 
@@ -120,11 +120,13 @@ def test_the_tally_takes_the_closest_run_and_names_failures(tmp_path):
         stored(tmp_path, "causal", [Part("C9", "a", YES)]),
         stored(tmp_path, "causal", [Part("C10", "a", YES)], model="gpt2", stimuli="paper"),
     ]
-    assert summary.papers_claims(runs) == {YES: ["C8"], NO: ["C9"], UNSURE: [], CANNOT: []}
-    assert "stimuli-paper/index.html#claim-C9" in summary.tally(runs)
-    assert "grammar? In part." in summary.answers(runs) and "one search" in summary.answers(runs)
+    assert front_page.papers_claims(runs) == {YES: ["C8"], NO: ["C9"], UNSURE: [], CANNOT: []}
+    assert "stimuli-paper/index.html#claim-C9" in front_page.tally(runs)
+    assert "grammar? In part." in front_page.answers(runs) and "one search" in front_page.answers(
+        runs
+    )
     runs.append(stored(tmp_path, "causal", papers, model="distilgpt2"))
-    assert "distilgpt2</a> 2 of 4" in summary.answers(runs)
+    assert "distilgpt2</a> 2 of 4" in front_page.answers(runs)
 
 
 def test_a_claim_that_moved_is_not_read_from_its_old_chapter(tmp_path):

@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from gardenpath.book import summary
+from gardenpath.book import front_page
 from gardenpath.book.runs import find_runs
-from gardenpath.claims.catalogue import CLAIMS
+from gardenpath.runs.declarations import CLAIMS
 from gardenpath.stats.intervals import mean, ratio
 from running import ROOT
 
@@ -14,10 +14,10 @@ RUNS = find_runs(ROOT)
 
 
 def test_the_tally_the_failures_and_the_three_answers():
-    assert summary.tally_sentence(RUNS) in README
-    for name in summary.papers_claims(RUNS)["not supported"]:
+    assert front_page.tally_sentence(RUNS) in README
+    for name in front_page.papers_claims(RUNS)["not supported"]:
         assert CLAIMS[name].plain in README
-    answers = re.findall("<b>([^<]+\\? [^<]+)</b>", summary.answers(RUNS))
+    answers = re.findall("<b>([^<]+\\? [^<]+)</b>", front_page.answers(RUNS))
     assert len(answers) == 3 and all(f"**{answer}**" in README for answer in answers)
 
 

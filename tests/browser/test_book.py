@@ -5,9 +5,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
-from gardenpath.book.staleness import stale_runs
-from gardenpath.claims.catalogue import CLAIMS
-from gardenpath.display.theme import MIME
+from gardenpath.book.runs import stale_runs
+from gardenpath.runs.declarations import CLAIMS
+from gardenpath.show.theme import MIME
 from playwright.sync_api import expect
 from running import ROOT
 

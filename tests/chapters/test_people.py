@@ -1,9 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from gardenpath.chapters.people.limits import limits_table, smallest_detectable
-from gardenpath.data.reading_times import human_continuations, slowdowns
-from gardenpath.runs.errors import InputError
+from gardenpath.chapters.people.method import (
+    human_continuations,
+    limits_table,
+    slowdowns,
+    smallest_detectable,
+)
+from gardenpath.messages import InputError
 from running import assert_claims_are_judged, in_process, jobs_for, table
 from scipy import stats
 

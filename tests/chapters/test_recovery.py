@@ -7,16 +7,19 @@ import pytest
 import recovery_cases
 import tiny
 import torch
-from gardenpath.chapters.recovery import behaviour
-from gardenpath.chapters.recovery.dependence import blocking_costs, copy_from_control
-from gardenpath.chapters.recovery.findings import pattern
-from gardenpath.chapters.recovery.sentences import CONTROL, GARDEN_PATH, whole, with_endings
-from gardenpath.chapters.recovery.timeline import shares_by_word
+from gardenpath.chapters.recovery import texts as recovery_texts
+from gardenpath.chapters.recovery.claims import pattern
+from gardenpath.chapters.recovery.method import (
+    copy_from_control,
+    fired_by_word,
+    later_surprisal,
+    run_blocked,
+)
+from gardenpath.chapters.recovery.texts import CONTROL, GARDEN_PATH, whole, with_endings
 from gardenpath.circuits.interchange import State
 from gardenpath.data.regions import words_of
 from gardenpath.data.stimuli import load_stimuli
-from gardenpath.models.blocking import run_blocked
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 ITEMS = load_stimuli()
 FEW = ITEMS.iloc[[0, 2, 49]].reset_index(drop=True)
@@ -40,7 +43,7 @@ def test_stimuli_that_cannot_be_followed_are_refused():
 
 
 def test_the_length_control_has_the_same_words_as_the_long_phrase():
-    texts = behaviour.lengthened(FEW).query("condition == 'NPZ' and item == '1'")
+    texts = recovery_texts.lengthened(FEW).query("condition == 'NPZ' and item == '1'")
     long = texts[texts["modifier"].str.contains("last week")].set_index(["version", "lengthened"])
     assert list(long["text"][CONTROL]) == [
         "While the ranger hunted, the deer that we heard about last week ran",
@@ -49,8 +52,8 @@ def test_the_length_control_has_the_same_words_as_the_long_phrase():
 
 
 def test_every_built_in_item_has_a_sequel_that_does_not_repeat_its_verb():
-    versions = behaviour.next_sentences(ITEMS)
-    stated = versions[behaviour.STATED]
+    versions = recovery_texts.next_sentences(ITEMS)
+    stated = versions[recovery_texts.STATED]
     assert len(stated) == 96 and stated["text"][0] == "The ranger hunted the deer. The deer was"
     for item, endings in zip(ITEMS.to_dict("records"), stated["continuations"], strict=False):
         assert item["text"].split()[item["roles"].index("verb")] not in " ".join(endings).split()
@@ -77,7 +80,6 @@ def plain_tokens(lm, item, version):
 
 
 def test_blocking_costs_match_a_plain_pass(lm):
-    costs = blocking_costs(lm, FEW).set_index(["condition", "item", "version", "role"])["cost"]
     item = FEW.iloc[1]
     ids, noun_end, turn_end = plain_tokens(lm, item, CONTROL)
     noun_start = len(lm.vocabulary.encode("As the lioness hunted, the young").ids)
@@ -88,7 +90,8 @@ def test_blocking_costs_match_a_plain_pass(lm):
         log_probs = lm.network(ids, attention_mask=allowed.log()[None, None]).logits.log_softmax(-1)
         later = range(turn_end, ids.shape[1])
         bits.append(-sum(log_probs[0, n - 1, ids[0, n]] for n in later).item() / math.log(2))
-    assert costs["NPZ", "3", CONTROL, "noun"] == pytest.approx(bits[1] - bits[0], abs=1e-3)
+    found = [later_surprisal(lm, FEW, CONTROL, role)["bits"][1] for role in (None, "noun")]
+    assert found == pytest.approx(bits, abs=1e-3)
 
 
 def test_the_distance_is_the_plain_kl_and_the_last_state_closes_it_at_the_noun_alone(lm):
@@ -113,14 +116,14 @@ def test_the_distance_is_the_plain_kl_and_the_last_state_closes_it_at_the_noun_a
     )
 
 
-def test_shares_by_word_count_the_features_that_fire(lm):
+def test_the_features_that_fire_at_a_word_are_those_of_a_plain_pass(lm):
     saes, item = tiny.random_dictionaries(lm), FEW.iloc[0]
     nodes = pd.DataFrame({"site": "resid_1", "role": "verb", "feature": range(48), "reading": "GP"})
-    shares = shares_by_word(lm, saes, FEW[:1], nodes).set_index(["version", "role"])["share"]
     for version in (GARDEN_PATH, CONTROL):
         ids, noun_end, turn_end = plain_tokens(lm, item, version)
         fired = saes["resid_1"].encode(lm.record(ids, ["resid_1"])["resid_1"][0, noun_end:turn_end])
-        assert shares[version, "turning word"] == pytest.approx((fired > 0).any(0).float().mean())
+        found = fired_by_word(lm, saes, FEW[:1], version, nodes).query("role == 'turning word'")
+        assert list(found["fired"]) == (fired > 0).any(0).tolist()
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,9 @@ import plain
 import pytest
 import tiny
 import torch
-from gardenpath.circuits.ablation import Ablation, ablate, ablated_sites
 from gardenpath.circuits.attribution import ERROR, NODE, attribute, find_circuit
 from gardenpath.circuits.edges import find_edges
-from gardenpath.circuits.faithfulness import faithfulness
+from gardenpath.circuits.faithfulness import Ablation, ablate, ablated_sites, faithfulness
 from gardenpath.data.folds import Fold
 from gardenpath.models.loading import load_model
 from gardenpath.models.prompts import encode

@@ -3,10 +3,10 @@ import plain
 import pytest
 import tiny
 import torch
+from gardenpath.chapters.robustness.method import counterparts
 from gardenpath.circuits.clamps import clamp
-from gardenpath.circuits.counterparts import counterparts
 from gardenpath.circuits.directions import mean_directions, neuron_directions, steer
-from gardenpath.data.continuation_sets import continuation_sets, with_continuations
+from gardenpath.data.stimuli import continuation_sets, with_continuations
 from gardenpath.models.prompts import Batch, encode
 from gardenpath.models.scoring import margin, score
 from gardenpath.saes.dictionary import Dictionary

@@ -4,8 +4,7 @@ import plain
 import pytest
 import tiny
 import torch
-from gardenpath.circuits.das import learn_direction
-from gardenpath.circuits.interchange import State
+from gardenpath.circuits.interchange import State, learn_direction
 from gardenpath.models.prompts import encode
 
 

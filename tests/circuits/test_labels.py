@@ -2,14 +2,12 @@ import pandas as pd
 import pytest
 import standins
 import torch
-from gardenpath.circuits.annotations import Annotations
-from gardenpath.circuits.label_files import as_coded, load_labels, paper_nodes
+from gardenpath.chapters.reuse.method import overlap
+from gardenpath.circuits.label_files import Annotations, as_coded, load_labels, paper_nodes
 from gardenpath.circuits.labels import assign_labels, audit, profile_of
-from gardenpath.circuits.overlap import overlap
 from gardenpath.data.contrasts import CLAUSE_END, OBJECT, SUBJECT, UNCLEAR, WORD
-from gardenpath.data.treebank import load_treebank
-from gardenpath.data.word_classes import COMPARISONS, word_classes
-from gardenpath.runs.errors import InputError
+from gardenpath.data.treebank import COMPARISONS, load_treebank, word_classes
+from gardenpath.messages import InputError
 from gardenpath.saes.dictionary import Dictionary
 
 NODES = pd.DataFrame(

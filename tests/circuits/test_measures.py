@@ -5,11 +5,12 @@ import pandas as pd
 import plain
 import pytest
 import tiny
+from gardenpath.chapters.readings.method import word_by_word
+from gardenpath.chapters.reuse.method import chance_overlap, overlap, past_first_token
 from gardenpath.circuits.activity import activity
 from gardenpath.circuits.attribution import ERROR, NODE, attribute, find_circuit
 from gardenpath.circuits.faithfulness import exact_effects, faithfulness
-from gardenpath.circuits.overlap import chance_overlap, overlap, past_first_token
-from gardenpath.circuits.readings import TURN, word_by_word
+from gardenpath.data.contrasts import TURN
 from gardenpath.data.folds import Fold
 from gardenpath.models.prompts import encode
 

@@ -6,8 +6,8 @@ import plain
 import pytest
 import tiny
 import torch
-from gardenpath.circuits.ablation import Ablation, ablate
-from gardenpath.circuits.contrast_labels import label_by_side
+from gardenpath.circuits.faithfulness import Ablation, ablate
+from gardenpath.circuits.labels import label_by_side
 from gardenpath.data.examples import load_examples
 from gardenpath.models.prompts import encode
 from running import ROOT

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 import tiny
 import torch
-from gardenpath.circuits.counterparts import span_overlap
+from gardenpath.chapters.causal.method import number_pairs
+from gardenpath.chapters.robustness.method import span_overlap
+from gardenpath.circuits.activity import reading_features
+from gardenpath.circuits.contexts import word_detectors
 from gardenpath.circuits.plans import dictionary_controls
-from gardenpath.circuits.readings import reading_features
-from gardenpath.circuits.word_detectors import word_detectors
-from gardenpath.data.number import number_pairs
 from gardenpath.saes.dictionary import Dictionary
 
 

@@ -1,10 +1,9 @@
 import pytest
 import tiny
 import torch
-from gardenpath.circuits.ablation import Ablation, ablate
 from gardenpath.circuits.attribution import attribute, find_circuit
 from gardenpath.circuits.contexts import Contexts
-from gardenpath.circuits.faithfulness import faithfulness
+from gardenpath.circuits.faithfulness import Ablation, ablate, faithfulness
 from gardenpath.data.folds import Fold
 from gardenpath.models.loading import load_model
 from gardenpath.models.scoring import score

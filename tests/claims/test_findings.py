@@ -1,7 +1,6 @@
 import pytest
-from gardenpath.chapters.across_models.findings import models_finding
-from gardenpath.chapters.robustness.findings import against_simpler_tools
-from gardenpath.chapters.robustness.rules import method_claims
+from gardenpath.chapters.across_models.claims import models_finding
+from gardenpath.chapters.robustness.claims import against_rivals, against_simpler_tools
 from gardenpath.claims.reversal import crossings, describe_reversals
 from invented import DIRECTIONS, table
 
@@ -11,9 +10,9 @@ MASS = {"p_gp": 0.2, "p_non_gp": 0.2}
 def test_the_headline_names_losses_as_well_as_wins():
     means = {"NPZ features": -0.2, "NPZ neurons": 0.1, "NPZ mean_direction": 0.1}
     means |= {"NPS features": 0.2, "NPS neurons": 0.3, "NPS mean_direction": 0.2}
-    steered = table(["condition", "method"], "delta_p", means, noise=0).assign(strength=1)
+    steered = table(["condition", "method"], "delta_p", means, noise=0)
     steered.loc[steered["method"] == "mean direction", "delta_p"] += [0.01, -0.01] * 12
-    assert against_simpler_tools(method_claims(steered, DIRECTIONS)) == (
+    assert against_simpler_tools(against_rivals("R3", steered, DIRECTIONS, "delta_p")) == (
         "For edits of the same size, features beat raw neurons and a difference of means on NP/Z; "
         "they lose to raw neurons on NP/S; they cannot be told from a difference of means on NP/S."
     )
@@ -22,7 +21,7 @@ def test_the_headline_names_losses_as_well_as_wins():
 def test_the_headline_says_when_nothing_could_be_compared():
     means = {"NPZ features": -0.2, "NPZ neurons": 0.1, "NPZ mean_direction": 0.1}
     one_item = table(["condition", "method"], "delta_p", means).query("item == 0")
-    parts = method_claims(one_item.assign(strength=1), DIRECTIONS)
+    parts = against_rivals("R3", one_item, DIRECTIONS, "delta_p")
     assert len(parts) == 2
     assert "could not be compared" in against_simpler_tools(parts)
 

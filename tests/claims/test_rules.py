@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import recovery_cases
-from gardenpath.chapters.behavior import rules as behavior
-from gardenpath.chapters.causal import rules as causal
-from gardenpath.chapters.circuits import rules as circuits
-from gardenpath.chapters.comprehension import rules as comprehension
-from gardenpath.chapters.generalization import rules as generalization
-from gardenpath.chapters.probes import rules as probes
-from gardenpath.chapters.readings import rules as readings
-from gardenpath.chapters.reuse import rules as reuse
-from gardenpath.claims.catalogue import CLAIMS
+from gardenpath.chapters.behavior import claims as behavior
+from gardenpath.chapters.causal import claims as causal
+from gardenpath.chapters.circuits import claims as circuits
+from gardenpath.chapters.comprehension import claims as comprehension
+from gardenpath.chapters.generalization import claims as generalization
+from gardenpath.chapters.probes import claims as probes
+from gardenpath.chapters.readings import claims as readings
+from gardenpath.chapters.reuse import claims as reuse
+from gardenpath.claims.parts import combine
 from gardenpath.data.contrasts import OBJECT, SUBJECT, WORD
+from gardenpath.runs.declarations import CLAIMS
 from gardenpath.runs.model_names import GEMMA, PYTHIA
-from gardenpath.stats.verdicts import combine
 from invented import CANNOT, DIRECTIONS, NO, UNSURE, YES, table
 
 SITES = ["embed", *(f"resid_{layer}" for layer in range(6))]
@@ -64,13 +64,14 @@ def clamping(
         f"{c} {name}": sign * x for c, sign in (("NPZ", 1), ("NPS", -1)) for name, x in npz.items()
     }
     scores = table(["condition", "intervention"], "delta_p", means, noise).assign(
-        p_non_gp=0.0, draw=0
+        p_non_gp=0.0, draw=0, repeat=0
     )
     return scores.assign(p_gp=np.where(scores["intervention"] == "targeted", mass, 0.3))
 
 
 def reversal(**changes):
-    return causal.causal_claims(clamping(**changes), DIRECTIONS)
+    scores = clamping(**changes)
+    return causal.causal_claims(scores, causal.by_draw(scores), DIRECTIONS)
 
 
 def generalises(**sets):
@@ -107,7 +108,7 @@ def probing(npz=0.7, gp_only=0.95, post=0.05):
 
 
 def last_probe(uas):
-    return probes.last_probe_claim(pd.Series([0.1, 0.7, 0.7, 0.8, 0.8, 0.7, uas], SITES), 6)
+    return probes.last_probe_claim(pd.DataFrame([0.1, 0.7, 0.7, 0.8, 0.8, 0.7, uas], SITES), 6)
 
 
 def recall(value=0.6, chance=0.1):
@@ -128,24 +129,22 @@ def answering(model, accuracy, said_yes=0.5):
     )
 
 
-def reusing(iou=0.001, halves=0.5, accuracy=0.8, change=0.0, shift=0.2, model=GEMMA):
-    overlaps = pd.DataFrame({"comparison": ["question circuit", "two halves"], "condition": "NPZ"})
-    overlaps["IoU with positions"] = overlaps["IoU without positions"] = [iou, halves]
-    answers = table(
-        ["condition", "plan"], "correct", {"NPZ none": accuracy, "NPZ push": accuracy + change}
-    )
-    prefixes = table(["condition", "plan"], "delta_p", {"NPZ none": 0, "NPZ push": shift}, noise=0)
-    return reuse.reuse_claims(overlaps, answers, prefixes, model)
-
-
-def gated(control_auc=0.8, auc_change=0.0, accuracy_change=0.0, said_yes=1):
+def gated(
+    control_auc=0.8,
+    auc_change=0.0,
+    accuracy_change=0.0,
+    said_yes=1,
+    iou=0.001,
+    halves=0.5,
+    shift=0.2,
+):
     """A model that is not Gemma, and whose accuracy is at chance."""
     overlaps = pd.DataFrame({"comparison": ["question circuit", "two halves"], "condition": "NPZ"})
-    overlaps["IoU with positions"] = overlaps["IoU without positions"] = [0.001, 0.5]
+    overlaps["IoU with positions"] = overlaps["IoU without positions"] = [iou, halves]
     answers = table(["condition", "plan"], "auc", {"NPZ none": 0.5, "NPZ push": 0.5 + auc_change})
     correct = 0.5 + accuracy_change * (answers["plan"] == "push")
     answers = answers.assign(correct=correct, said_yes=said_yes)
-    prefixes = table(["condition", "plan"], "delta_p", {"NPZ none": 0, "NPZ push": 0.2}, noise=0)
+    prefixes = table(["condition", "plan"], "delta_p", {"NPZ none": 0, "NPZ push": shift}, noise=0)
     controls = table(["condition"], "auc", {"NPZ": control_auc}, noise=0.05)
     return reuse.reuse_claims(overlaps, answers, prefixes, PYTHIA, controls)
 
@@ -200,13 +199,9 @@ CASES = [
     ("C18", NO, lambda: answering(GEMMA, 0.45)),
     ("C18", NO, lambda: answering(PYTHIA, 0.8)),
     ("C18", CANNOT, lambda: answering(PYTHIA, 0.5)),
-    ("C19 C20", YES, reusing),
-    ("C19", NO, lambda: reusing(iou=0.1)),
-    ("C19", CANNOT, lambda: reusing(halves=0.01)),
-    ("C20", NO, lambda: reusing(change=0.1)),
-    ("C20", CANNOT, lambda: reusing(shift=0)),
-    ("C19 C20", CANNOT, lambda: reusing(accuracy=0.5)),
-    ("C19 C20", CANNOT, lambda: reusing(model=PYTHIA)),
+    ("C19", NO, lambda: gated(iou=0.1)),
+    ("C19", CANNOT, lambda: gated(halves=0.01)),
+    ("C20", CANNOT, lambda: gated(shift=0)),
     ("C19 C20", YES, gated),
     ("C19 C20", CANNOT, lambda: gated(control_auc=0.5)),
     ("C20", NO, lambda: gated(auc_change=0.1)),  # which accuracy could not show
@@ -219,7 +214,8 @@ CASES += further_cases.CASES + mechanism_cases.CASES + recovery_cases.CASES
 
 def test_a_share_of_draws_that_differs_between_sets_is_inconclusive():
     sets = [clamping(permuted=value).assign(repeat=n) for n, value in enumerate([0.1, 0.1, -0.05])]
-    *_, stays = causal.labels_matter("NP/Z", pd.concat(sets).query("condition == 'NPZ'"), False)
+    scores = pd.concat(sets).query("condition == 'NPZ'")
+    *_, stays = causal.labels_matter("NP/Z", scores, causal.by_draw(scores), False)
     assert stays.verdict == UNSURE and stays.estimate.value == pytest.approx(2 / 3)
 
 

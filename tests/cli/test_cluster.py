@@ -32,8 +32,8 @@ def test_a_sweep_outlives_a_killed_worker(tmp_path, tiny_folder):
             time.sleep(0.05)
         for process in [kernels[0].parent(), kernels[0]]:
             process.kill()
-        closing = [line.split()[0] for line in finish(sweep).splitlines()[-3:]]
-    assert closing == ["built", "ran", "ran"]
+        closing = [line.split()[0] for line in finish(sweep).splitlines()[-2:]]
+    assert closing == ["ran", "ran"]
     assert len(list(tmp_path.glob("results/*/*/*/notebook.ipynb"))) == 2
 
 

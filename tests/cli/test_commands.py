@@ -45,7 +45,7 @@ def test_run_survives_a_failure_skips_what_is_done_and_publishes(
     tmp_path, tiny_folder, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("gardenpath.cli.jobs.is_folder", lambda model: False)
+    monkeypatch.setattr("gardenpath.cli.run.is_folder", lambda model: False)
     (tmp_path / "broken").mkdir()
     command = ["run", "behavior", "-p", "scale", "smoke", "--models"]
     assert main([*command, "broken", tiny_folder]) == 1
@@ -62,9 +62,9 @@ def test_run_survives_a_failure_skips_what_is_done_and_publishes(
 
     record = tmp_path / published["chapters"][0]["file"].replace("index", "run.json")
     assert main(["stale"]) == 0
-    record.write_text(record.read_text().replace('"labels": ', '"labels": 9'))
+    record.write_text(record.read_text().replace('"scoring": ', '"scoring": 9'))
     assert [main([command]) for command in ("stale", "regenerate", "stale")] == [1, 0, 0]
-    assert "the labels method changed" in capsys.readouterr().out
+    assert "the scoring method changed" in capsys.readouterr().out
 
     shutil.copy(result_folder(tmp_path, "behavior") / "notebook.ipynb", "old.ipynb")
     papermill("behavior", tmp_path, model=tiny_folder, scale="smoke")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import papermill
 import pytest
-from gardenpath.cli.jobs import Job
 from gardenpath.cli.main import main
-from gardenpath.runs.executed import read_executed
+from gardenpath.cli.run import Job
+from gardenpath.runs.stored import read_executed
 from running import ROOT, finish, options, result_folder, start
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")

@@ -15,7 +15,7 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(tmp_path, tiny_folder)
     finish(start("python", "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT))
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     env = {"PYTHONPATH": str(tmp_path / "site")}
-    where = "from gardenpath.runs.paths import shipped; print(shipped('data_csv'))"
+    where = "from gardenpath.runs.files import shipped; print(shipped('data_csv'))"
     assert str(tmp_path) in finish(start("python", "-c", where, cwd=tmp_path, env=env))
     command = ["gardenpath", "run", "causal", "--models", tiny_folder, "-p", "scale", "smoke"]
     command += ["-p", "sites", "resid"]

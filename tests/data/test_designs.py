@@ -3,18 +3,17 @@ import json
 import pandas as pd
 import pytest
 from gardenpath.cli.main import main
-from gardenpath.data.alignment import align, carry_over
 from gardenpath.data.downloads import fetch
 from gardenpath.data.folds import swap_halves
 from gardenpath.data.pairs import both_sides
 from gardenpath.data.predictions import judge_predictions, unequal_first_words
 from gardenpath.data.regions import words_of
-from gardenpath.data.roles import changed_roles, roles_in_order, words_by_role
+from gardenpath.data.roles import align, carry_over, changed_roles, roles_in_order, words_by_role
 from gardenpath.data.sentences import load_sentences
 from gardenpath.data.stimuli import load_stimuli, version
+from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
 from gardenpath.models.surprisal import word_surprisal
-from gardenpath.runs.errors import InputError
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from running import ROOT

@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pandas as pd
 import pytest
 from gardenpath.data import downloads
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 
 @pytest.fixture

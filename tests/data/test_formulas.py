@@ -2,7 +2,7 @@ import operator
 
 import pytest
 from gardenpath.data.formulas import parse_formula
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 from hypothesis import given
 from hypothesis import strategies as st
 

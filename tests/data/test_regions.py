@@ -5,7 +5,7 @@ import pytest
 from gardenpath.data.regions import words_of
 from gardenpath.data.sentences import load_sentences
 from gardenpath.data.stimuli import spaced
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 
 def loaded(**columns):

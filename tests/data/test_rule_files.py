@@ -5,7 +5,7 @@ from gardenpath.circuits.plans import at_strength, choose_clamps, permuted_contr
 from gardenpath.data.cautions import InputWarning
 from gardenpath.data.label_table import read_labels
 from gardenpath.data.rules import load_rules, rules_for
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 RULES = """Role;Action;Label;Feature;Condition;Strength;Dictionary
 Noun;Raise;subject;;NP/Z;;

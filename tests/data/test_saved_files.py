@@ -5,21 +5,19 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from gardenpath.chapters.generalization.method import generate_prefixes
 from gardenpath.cli.main import main
 from gardenpath.data import tables, workbooks
 from gardenpath.data.cautions import InputWarning
 from gardenpath.data.folds import swap_halves
-from gardenpath.data.generated import generate_prefixes
 from gardenpath.data.grammar import generate_conllu
-from gardenpath.data.input_warnings import question_warnings, stimulus_warnings
 from gardenpath.data.label_table import read_labels
-from gardenpath.data.questions import load_questions
-from gardenpath.data.sentences import load_either
+from gardenpath.data.questions import load_questions, open_questions
+from gardenpath.data.sentences import load_either, open_either
 from gardenpath.data.stimuli import load_stimuli, stimulus_path
 from gardenpath.data.treebank import parse_conllu
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.files import unquote_formula, write_csv
-from gardenpath.runs.paths import shipped
+from gardenpath.messages import InputError
+from gardenpath.runs.files import shipped, unquote_formula, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -111,13 +109,13 @@ def test_doubtful_text_is_named_by_row_and_never_rewritten(saved, capsys):
     path = saved(HEADER, *(f"{n},a,{text},it’s a note" for n, text in enumerate(texts)))
     with pytest.warns(InputWarning, match=r"(?s)row 2.*curly.*row 3.*U\+200B.*row 4.*<s>"):
         assert load_either(path).texts == texts
-    assert list(stimulus_warnings(path)["row"]) == [2, 3, 4]
-    assert list(stimulus_warnings(path, ["<stop>"])["row"]) == [2, 3, 4, 5]
+    assert [each.row for each in open_either(path).cautions(())] == [2, 3, 4]
+    assert [each.row for each in open_either(path).cautions(["<stop>"])] == [2, 3, 4, 5]
     assert main(["check", path]) == 0
     assert capsys.readouterr().out.count("Warning: row") == 3
     path = saved("Sentence,Comp_Question_Yes,Comp_Question_No", "He went.,Did he?,Didn’t he?")
-    assert question_warnings(path).iloc[0].tolist()[:2] == [2, "comp_question_no"]
-    assert stimulus_warnings("builtin").empty and question_warnings("builtin").empty
+    assert open_questions(path).cautions(())[0][:2] == (2, "comp_question_no")
+    assert not open_either("builtin").cautions(())
 
 
 def test_formulas_are_guarded_everywhere_and_numbers_nowhere(tmp_path):

@@ -3,14 +3,14 @@ import io
 
 import pandas as pd
 import pytest
+from gardenpath.chapters.generalization.method import generate_prefixes
 from gardenpath.data import tables
 from gardenpath.data.folds import by_unseen_verb, swap_halves
-from gardenpath.data.generated import generate_prefixes
 from gardenpath.data.questions import load_questions
 from gardenpath.data.sentences import load_either
 from gardenpath.data.stimuli import COLUMNS, load_stimuli, verbs
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.paths import shipped
+from gardenpath.messages import InputError
+from gardenpath.runs.files import shipped
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -4,10 +4,9 @@ import pandas as pd
 import pytest
 from gardenpath.data.grammar import generate_conllu
 from gardenpath.data.stimuli import load_stimuli, verbs
-from gardenpath.data.treebank import load_treebank, parse_conllu
-from gardenpath.data.word_classes import word_classes
-from gardenpath.probes.transitions import oracle
-from gardenpath.runs.errors import InputError
+from gardenpath.data.treebank import load_treebank, parse_conllu, word_classes
+from gardenpath.messages import InputError
+from gardenpath.probes.probe import oracle
 
 
 def conllu(*rows):

@@ -1,11 +1,10 @@
 import pandas as pd
 import pytest
 import vl_convert
-from gardenpath.chapters.circuits.charts import graph
+from gardenpath.chapters.circuits.figures import graph
 from gardenpath.claims.wording import literal
-from gardenpath.display.comparisons import intervals
-from gardenpath.display.estimates import REPEAT, dots, lines, scatter
-from gardenpath.display.verdicts import markup
+from gardenpath.show.charts import REPEAT, dots, intervals, lines, scatter
+from gardenpath.show.verdicts import markup
 from gardenpath.stats.intervals import summarize
 
 CHARTS = {

@@ -2,7 +2,7 @@ import pytest
 from gardenpath.explorer.atlas import Atlas
 from gardenpath.explorer.explorer import AnnotatePanel, Explorer, SteerPanel
 from gardenpath.explorer.search import by_token
-from screen import action_of, experiment_for, page, press, text
+from screen import action_of, loaded, page, press, text
 
 
 def test_a_card_shows_the_true_strongest_activation(explorer):
@@ -54,7 +54,7 @@ def test_search_ranks_a_promoted_token_as_the_direct_logits_do(explorer):
 
 @pytest.mark.usefixtures("reopen")
 def test_every_tab_opens_when_the_circuits_are_empty(tiny_folder):
-    explorer = Explorer(Atlas(experiment_for("explore", tiny_folder, threshold=99)))
+    explorer = Explorer(Atlas(*loaded("explore", tiny_folder, threshold=99)))
     explorer.do("compare", "The dog")
     for tab in page(explorer).select("[role=tab]"):
         explorer.do(*action_of(tab))

@@ -3,10 +3,9 @@ import pytest
 from gardenpath.circuits.attribution import NODE
 from gardenpath.circuits.label_files import load_labels
 from gardenpath.data.label_table import feature_names
-from gardenpath.experiment.search import circuit_on, clamps_for
 from gardenpath.explorer.atlas import Atlas
-from gardenpath.runs.errors import InputError
-from screen import button, experiment_for, press, text
+from gardenpath.messages import InputError
+from screen import button, loaded, press, searched, text
 
 
 def sheet():
@@ -104,8 +103,8 @@ def test_empty_cells_do_not_let_in_another_sets_labels(annotating, reopen, other
 
 def test_causal_keeps_its_clamps_apart_from_the_relabelled_feature(explorer, tiny_folder):
     def clamps(**given):
-        causal = experiment_for("causal", tiny_folder, **given)
-        table = pd.concat(clamps_for(causal, fold).assign(half=fold.name) for fold in causal.folds)
+        causal = loaded("causal", tiny_folder, **given)
+        table = pd.concat(each.clamps.assign(half=each.fold.name) for each in searched(*causal))
         return table[[*NODE, "value", "half"]].assign(name=feature_names).reset_index(drop=True)
 
     before = clamps()
@@ -117,9 +116,9 @@ def test_causal_keeps_its_clamps_apart_from_the_relabelled_feature(explorer, tin
 
 def test_the_file_lists_the_halves_features_and_an_older_one_is_completed(reopen, tiny_folder):
     # At this threshold the halves find features that the whole set of items does not.
-    experiment = experiment_for("explore", tiny_folder, threshold=0.1)
-    halves = pd.concat(circuit_on(experiment, fold.discovery) for fold in experiment.folds)
-    needed, atlas = set(feature_names(halves.query("feature >= 0"))), Atlas(experiment)
+    experiment = loaded("explore", tiny_folder, threshold=0.1)
+    halves = pd.concat(found.circuit for found in searched(*experiment))
+    needed, atlas = set(feature_names(halves.query("feature >= 0"))), Atlas(*experiment)
     assert needed - set(feature_names(atlas.nodes))
     atlas.annotations.table[:1].to_csv("labels.csv", index=False)
     atlas.annotations.refresh()

@@ -4,7 +4,7 @@ import random
 from copy import deepcopy
 
 import pytest
-from gardenpath.circuits.annotations import Annotations
+from gardenpath.circuits.label_files import Annotations
 from gardenpath.explorer.actions import ACTIONS
 from gardenpath.explorer.atlas import Atlas
 from gardenpath.explorer.explorer import Explorer
@@ -12,7 +12,7 @@ from gardenpath.explorer.markup import share
 from gardenpath.explorer.session import Session
 from gardenpath.explorer.view import render
 from gardenpath.runs.files import write_csv
-from screen import action_of, experiment_for, numbers, page, run_script
+from screen import action_of, loaded, numbers, page, run_script
 
 SENTENCES = ["The dog ran", "While the man ate the cake", "dog", "", "dog " * 99]
 TEXTS = [",", "was", "galloped off", "the", "detector", "resid_1/3", "resid_9/1", "", "<i>=x"]
@@ -101,7 +101,7 @@ def test_the_open_script_follows_a_relabelling_and_runs_alone(explorer):
 
 @pytest.mark.usefixtures("reopen")
 def test_the_script_reads_the_sentence_with_the_runs_start_token(tiny_folder):
-    explorer = Explorer(Atlas(experiment_for("explore", tiny_folder, start_token="add")))
+    explorer = Explorer(Atlas(*loaded("explore", tiny_folder, start_token="add")))
     explorer.do("show_python", True)
     assert explorer.atlas.lm.vocabulary.bos
     assert run_script(explorer)["prediction"] == explorer.session.unclamped

@@ -4,10 +4,10 @@ import queue
 import nbformat
 import pytest
 from gardenpath.cli.explore import working_copy
-from gardenpath.cli.jobs import Job
 from gardenpath.cli.main import main
+from gardenpath.cli.run import Job
 from gardenpath.explorer.worker import Worker
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 from running import finish, start
 
 
@@ -64,7 +64,7 @@ def test_the_app_says_why_it_cannot_start_and_tries_again(experiment, tmp_path, 
             shown += pages.get(timeout=300)
         return shown
 
-    worker = Worker(experiment.run, pages.put)
+    worker = Worker(experiment[0], pages.put)
     worker.start()
     assert "Loading or training dictionaries" in shown_until("row 2, Feature")
     (tmp_path / "labels.csv").unlink()

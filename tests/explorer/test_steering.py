@@ -6,8 +6,8 @@ from gardenpath.circuits.plans import choose_clamps
 from gardenpath.circuits.steering import predict
 from gardenpath.data.rules import load_rules, rules_for
 from gardenpath.explorer.actions import ACTIONS, respond
+from gardenpath.messages import InputError
 from gardenpath.models.scoring import score
-from gardenpath.runs.errors import InputError
 from screen import action_of, button, numbers, page, press, text
 
 FEATURE = ("resid_1", 3)

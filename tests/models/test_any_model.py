@@ -7,12 +7,12 @@ import pytest
 import tiny
 import torch
 from gardenpath.data.questions import load_questions
+from gardenpath.messages import InputError
 from gardenpath.models.asking import ask
 from gardenpath.models.loading import load_model
 from gardenpath.models.prompts import encode
 from gardenpath.models.scoring import score
 from gardenpath.models.surprisal import word_surprisal
-from gardenpath.runs.errors import InputError
 from gardenpath.saes.loading import load_dictionaries
 from transformers import AutoConfig, AutoModelForCausalLM
 

@@ -1,13 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from gardenpath.chapters.comprehension.prompting import prompt_trials
 from gardenpath.data.questions import load_questions
-from gardenpath.models.asking import PROMPTS, as_prompts, ask, with_auc
+from gardenpath.messages import InputError
+from gardenpath.models.asking import PROMPTS, as_prompts, ask, prompt_trials, with_auc
 from gardenpath.models.scoring import score
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.parameters import resolve
-from gardenpath.runs.run import Run
 from gardenpath.stats.intervals import mean
 from scipy.stats import mannwhitneyu
 
@@ -51,7 +49,7 @@ def test_each_condition_and_version_has_its_own_auc(lm):
 
 
 def test_the_best_prompt_has_the_highest_auc_on_the_easy_questions(lm):
-    trials = prompt_trials(lm, Run("comprehension", resolve("comprehension", {"prompt": "best"})))
+    trials = prompt_trials(lm, "best", False)
     assert len(trials.drop_duplicates(["prompt", "chat"])) == 2 * len(PROMPTS)
     assert trials["auc"][0] == trials["auc"].max() > trials["auc"].min()
     with pytest.raises(InputError, match="Drop chat_template"):

@@ -9,12 +9,12 @@ import standins
 import tiny
 import torch
 from gardenpath.circuits.clamps import NO_CLAMPS, clamp
+from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
 from gardenpath.models.prompts import Batch, encode
 from gardenpath.models.scoring import margin, score
 from gardenpath.models.surprisal import word_surprisal
 from gardenpath.models.tokens import Vocabulary
-from gardenpath.runs.errors import InputError
 from gardenpath.saes.loading import load_dictionaries
 from huggingface_hub import constants
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers

@@ -9,11 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 import standins
-from gardenpath.data.benchmarks import boolq
+from gardenpath.chapters.comprehension.method import boolq
+from gardenpath.data.hub import explaining_refusals
+from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
 from gardenpath.models.tokens import load_vocabulary
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.hub_errors import explaining_refusals
 from gardenpath.saes.loading import load_dictionaries
 from huggingface_hub import HfFileSystem, constants
 

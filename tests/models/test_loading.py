@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from gardenpath.messages import InputError
 from gardenpath.models import devices
 from gardenpath.models.architectures import ARCHITECTURES
 from gardenpath.models.loading import load_model, with_random_weights
-from gardenpath.runs.errors import InputError
 from safetensors.torch import load_file, save_file
 
 

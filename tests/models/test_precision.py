@@ -4,7 +4,7 @@ import psutil
 import pytest
 import tiny
 import torch
-from gardenpath.models import float32_head
+from gardenpath.models import devices
 from gardenpath.models.loading import load_model
 from gardenpath.models.precision import precision_warning
 from gardenpath.models.scoring import score
@@ -32,7 +32,7 @@ def test_logits_far_from_zero_keep_their_differences(tmp_path, items):
 
 @pytest.mark.parametrize("kind", ["gpt2", "gemma2"])
 def test_the_head_in_pieces_equals_one_float32_product(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr(float32_head, "_PIECE", 256)
+    monkeypatch.setattr(devices, "_PIECE", 256)
     lm = load_model(tiny.save_model(tmp_path, kind), "cpu", "bfloat16")
     hidden = lm.run(torch.tensor([[5, 6, 7]])).requires_grad_()
     assert hidden.dtype == torch.float32 and not torch.equal(hidden, hidden.bfloat16().float())

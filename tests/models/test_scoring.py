@@ -6,14 +6,13 @@ import tiny
 import torch
 from gardenpath.data.questions import load_questions
 from gardenpath.data.treebank import load_treebank
+from gardenpath.messages import InputError
 from gardenpath.models.asking import as_prompts
 from gardenpath.models.prompts import encode
 from gardenpath.models.scoring import score
-from gardenpath.models.streaming import stream
+from gardenpath.models.streaming import stream, word_states
 from gardenpath.models.surprisal import word_surprisal
 from gardenpath.models.tokens import Vocabulary
-from gardenpath.models.word_states import word_states
-from gardenpath.runs.errors import InputError
 from hypothesis import given
 from hypothesis import strategies as st
 

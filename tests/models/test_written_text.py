@@ -14,12 +14,12 @@ from gardenpath.data.cautions import InputWarning
 from gardenpath.data.questions import load_questions
 from gardenpath.data.sentences import by_region, load_sentences
 from gardenpath.data.treebank import parse_conllu
+from gardenpath.messages import InputError
 from gardenpath.models.asking import as_prompts, ask
 from gardenpath.models.loading import load_model
 from gardenpath.models.scoring import score
+from gardenpath.models.streaming import word_states
 from gardenpath.models.surprisal import word_surprisal
-from gardenpath.models.word_states import word_states
-from gardenpath.runs.errors import InputError
 from hypothesis import given
 from hypothesis import strategies as st
 

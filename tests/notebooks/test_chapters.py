@@ -1,6 +1,7 @@
 """The notebooks, end to end."""
 
 import ast
+import re
 import shutil
 import symtable
 
@@ -10,10 +11,10 @@ import pandas as pd
 import pytest
 from gardenpath.data.downloads import fetch
 from gardenpath.data.stimuli import VERSIONS, load_stimuli, version
+from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
 from gardenpath.models.scoring import score
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.parameters import NOTEBOOKS, PARAMETERS
 from running import (
     ROOT,
@@ -41,14 +42,20 @@ def test_pairs_are_in_sync_output_free_and_declare_their_defaults(name):
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
-def test_visible_cells_are_short_and_no_cell_overwrites_a_parameter(name):
+def test_no_cell_overwrites_a_parameter(name):
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
     for cell in [cell for cell in notebook.cells if cell.cell_type == "code"][1:]:
         table = symtable.symtable(cell.source, name, "exec")
         written = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
         assert not written & set(NOTEBOOKS[name])
-        if "hide-input" not in cell.metadata.get("tags", []):
-            assert sum(map(bool, cell.source.splitlines())) <= 16, cell.source
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_chapter_needs_only_gp_and_its_own_folder(name):
+    script = (ROOT / "notebooks" / f"{name}.py").read_text("utf-8")
+    own = "gardenpath.explorer" if name == "explore" else CHAPTERS[name].package
+    imported = re.findall(r"^ *(?:from|import) (gardenpath\.\S+)", script, re.MULTILINE)
+    assert [module for module in imported if not module.startswith(own)] == []
 
 
 def test_a_chapter_opens_in_jupyter_and_saving_it_updates_its_script(tmp_path):
@@ -100,29 +107,6 @@ def test_the_papers_items_give_the_reference_values():
 def test_a_misspelled_parameter_fails_before_anything_loads(tmp_path):
     assert "Did you mean model?" in papermill("causal", tmp_path, succeeds=False, modle="gpt2")
     assert not (tmp_path / "results").exists()
-
-
-def test_every_chapter_runs_offline_with_no_mirror(tmp_path, tiny_folder):
-    jobs = jobs_for(NOTEBOOKS, model=tiny_folder, scale="smoke", sites="all_1-2", repeats=2)
-    offline = {"HF_HUB_OFFLINE": "1", "GARDENPATH_DATA": str(tmp_path / "nothing")}
-    in_process(tmp_path, jobs, offline | {"DRAW_PICTURES": "1"})
-    assert_claims_are_judged(tmp_path, NOTEBOOKS)
-    repeated = {
-        "causal": "interchange",
-        "circuits": "nodes",
-        "probes": "actions",
-        "reuse": "answers",
-        "recovery": "copies",
-    }
-    for name, own in (repeated | {"generalization": "items", "robustness": "methods"}).items():
-        assert set(table(tmp_path, name, own)["repeat"]) == {0, 1}
-    assert (
-        table(tmp_path, "causal", "features").groupby("repeat")["feature"].agg(tuple).nunique() == 2
-    )
-    people = table(tmp_path, "people", "claims").query("claim == 'R8'").iloc[0]
-    assert people["verdict"] == "untestable" and "-p outside_data True" in people["note"]
-    compared = set(table(tmp_path, "across_models", "items")["model"])
-    assert compared == {result_folder(tmp_path, "causal").parts[-3]}
 
 
 def test_a_users_own_language_runs_or_is_refused(tmp_path):

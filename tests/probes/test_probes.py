@@ -3,11 +3,19 @@ from itertools import product
 import pytest
 import torch
 from gardenpath.data.treebank import Sentence, load_treebank
+from gardenpath.messages import InputError
 from gardenpath.probes.decoding import attachment, beam_search, parse
-from gardenpath.probes.probe import Probe, train_probe, training_examples
+from gardenpath.probes.probe import (
+    ASTRAY,
+    S1_HEADS_S2,
+    SHIFT,
+    Probe,
+    oracle,
+    stray_states,
+    train_probe,
+    training_examples,
+)
 from gardenpath.probes.store import folder_probes
-from gardenpath.probes.transitions import ASTRAY, S1_HEADS_S2, SHIFT, oracle, stray_states
-from gardenpath.runs.errors import InputError
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -2,10 +2,9 @@ import errno
 
 import pandas as pd
 import pytest
+from gardenpath.messages import InputError
 from gardenpath.runs import cache
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import unquote_formulas, write_csv
-from gardenpath.runs.parameters import resolve
 from gardenpath.runs.run import Run
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -39,7 +38,7 @@ def test_removal_is_all_or_nothing():
 
 
 def test_a_full_disk_leaves_the_earlier_result_whole(tmp_path, monkeypatch):
-    run = Run("behavior", resolve("behavior", {"results": str(tmp_path)}))
+    run = Run.of("behavior", {"results": str(tmp_path)})
     run.write({"a": pd.DataFrame({"x": [1]}), "b": pd.DataFrame({"x": [1]})}, [])
     before = {path.name: path.read_bytes() for path in run.folder.iterdir()}
 

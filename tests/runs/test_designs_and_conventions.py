@@ -1,19 +1,14 @@
 import pytest
-from gardenpath.chapters.behavior.conventions import under_each_start
+from gardenpath import inputs
+from gardenpath.chapters.behavior.method import under_each_start
 from gardenpath.cli.main import build_parser
 from gardenpath.cli.run import plan
-from gardenpath.experiment.experiment import Experiment
+from gardenpath.messages import InputError
 from gardenpath.models.surprisal import word_surprisal
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.parameters import resolve
 from gardenpath.runs.run import Run
 from running import ROOT
 
 EXAMPLES = ROOT / "data_csv/examples"
-
-
-def experiment(notebook, **given):
-    return Experiment(Run(notebook, resolve(notebook, given)))
 
 
 def test_each_revision_of_a_sweep_has_its_own_folder():
@@ -22,7 +17,7 @@ def test_each_revision_of_a_sweep_has_its_own_folder():
 
 
 def test_a_runs_conventions_reach_its_model_and_match_the_pages_comparison(lm, tiny_folder):
-    own = experiment("behavior", model=tiny_folder, start_token="add_with_space").lm
+    own = inputs.model(Run.of("behavior", {"model": tiny_folder, "start_token": "add_with_space"}))
     readers = own, under_each_start(lm)["add_with_space"], lm
     first, same, default = (word_surprisal(each, ["The dog ran"])["surprisal"] for each in readers)
     assert first.equals(same) and first.notna().all() and default.isna()[0]
@@ -38,7 +33,6 @@ def test_a_runs_conventions_reach_its_model_and_match_the_pages_comparison(lm, t
         ("causal", {"revision": "step1", "dictionaries": "published"}, "finished model"),
     ],
 )
-def test_a_mismatch_is_found_before_any_model_loads(notebook, given, message, monkeypatch):
-    monkeypatch.delattr("gardenpath.experiment.experiment.load_model")
+def test_a_mismatch_is_found_before_any_model_loads(notebook, given, message):
     with pytest.raises(InputError, match=message):
-        _ = experiment(notebook, **given).lm
+        inputs.items(Run.of(notebook, given))

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 from gardenpath.runs.model_names import short_name
 from gardenpath.runs.parameters import resolve, variant
-from gardenpath.runs.site_names import select_sites
+from gardenpath.sites import select_sites
 
 
 @pytest.mark.parametrize(

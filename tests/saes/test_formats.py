@@ -9,12 +9,12 @@ import pytest
 import standins
 import tiny
 import torch
+from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
-from gardenpath.runs.errors import InputError
 from gardenpath.saes import published
+from gardenpath.saes.dictionary import load_native, save_dictionary
 from gardenpath.saes.formats import read_gemma_scope
 from gardenpath.saes.loading import load_dictionaries
-from gardenpath.saes.native import load_native, save_dictionary
 from huggingface_hub import constants
 from safetensors.torch import save_file
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import standins
 from gardenpath.circuits.label_files import load_labels
+from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import file_hash, fingerprint
 from gardenpath.saes.loading import load_dictionaries
 from gardenpath.saes.published import gemma_scope_file

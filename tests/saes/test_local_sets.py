@@ -11,10 +11,10 @@ from gardenpath.circuits.label_files import load_labels
 from gardenpath.circuits.labels import label_features
 from gardenpath.cli.cache import export
 from gardenpath.data.treebank import load_treebank
+from gardenpath.messages import InputError
 from gardenpath.models.rough import is_rough
 from gardenpath.models.streaming import Spill
 from gardenpath.runs.cache import list_entries, remove_entries
-from gardenpath.runs.errors import InputError
 from gardenpath.saes import corpus
 from gardenpath.saes.loading import load_dictionaries, load_dictionary_sets
 from gardenpath.saes.quality import reconstruction

@@ -1,7 +1,7 @@
 import pytest
 import tiny
 import torch
-from gardenpath.models import top_k as search
+from gardenpath.models import products as search
 from gardenpath.models.products import seven_bits, uses_eight_bits
 from gardenpath.saes.steps import FusedStep, PlainStep
 from hypothesis import given

@@ -6,14 +6,13 @@ import pandas as pd
 import pytest
 import tiny
 import torch
-from gardenpath.circuits.ablation import Ablation, ablate
-from gardenpath.circuits.contexts import Contexts
-from gardenpath.circuits.das import learn_direction
+from gardenpath.circuits.contexts import Contexts, word_detectors
 from gardenpath.circuits.directions import class_differences
 from gardenpath.circuits.edges import find_edges
+from gardenpath.circuits.faithfulness import Ablation, ablate
+from gardenpath.circuits.interchange import learn_direction
 from gardenpath.circuits.labels import firing_profile
-from gardenpath.circuits.word_detectors import word_detectors
-from gardenpath.probes.store import evaluate, open_probe, trained_probes
+from gardenpath.probes.store import evaluate_probes, open_probe, trained_probes
 from gardenpath.runs.cache import METHOD_VERSIONS
 from gardenpath.saes.corpus import packed_rows, sampled_rows
 from gardenpath.saes.quality import loss_recovered, reconstruction
@@ -54,7 +53,7 @@ def circuit(lm, saes, items):
 
 @pytest.fixture
 def holds(snapshot):
-    return lambda method, **tables: snapshot(method, METHOD_VERSIONS.get(method, 1), tables)
+    return lambda method, **tables: snapshot(method, METHOD_VERSIONS[method], tables)
 
 
 def as_table(values):
@@ -145,7 +144,7 @@ def test_probe(holds, lm, sentences):
 
 def test_parses(holds, lm, sentences, tmp_path):
     torch.save(frozen.probe(lm.width).state_dict(), tmp_path / "layer1.pt")
-    holds("parses", arcs=evaluate(lm, {"resid_1": tmp_path / "layer1.pt"}, sentences[:20]))
+    holds("parses", arcs=evaluate_probes(lm, {"resid_1": tmp_path / "layer1.pt"}, sentences[:20]))
 
 
 def test_clamps_and_interchange_on_the_real_model(snapshot, items):

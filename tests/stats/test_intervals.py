@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from coverage_simulation import coverage
+from gardenpath.claims.parts import between, combine
 from gardenpath.stats.intervals import Estimate, correlation, gap, mean, median
-from gardenpath.stats.verdicts import between, combine
 
 
 def test_copies_within_a_cluster_add_no_certainty():

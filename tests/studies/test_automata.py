@@ -3,7 +3,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 from gardenpath.studies.automata import baselines, languages, selection
 from gardenpath.studies.automata.extraction import Stage
 from gardenpath.studies.automata.machines import (

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from gardenpath.claims.parts import combine
 from gardenpath.runs.cache import list_entries
-from gardenpath.stats.verdicts import combine
 from gardenpath.studies.automata import findings, languages, rules, sgd, tables
 from gardenpath.studies.automata.examples import Examples
 from gardenpath.studies.automata.gradients import Learner

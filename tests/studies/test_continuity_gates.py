@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from gardenpath.stats.verdicts import combine
+from gardenpath.claims.parts import combine
 from gardenpath.studies.continuity import choose, counting, findings, gates, mixing, rules
 from gardenpath.studies.continuity.sizes import SIZES
 from gardenpath.studies.continuity.timing import HELD

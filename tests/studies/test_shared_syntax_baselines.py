@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from gardenpath.stats.verdicts import combine
+from gardenpath.claims.parts import combine
 from gardenpath.studies.shared_syntax import head_maps, measures, repeats, rules, subspaces
 from gardenpath.studies.shared_syntax.judgements import judge, own_judgements
 from gardenpath.studies.shared_syntax.pairs import minimal_pairs

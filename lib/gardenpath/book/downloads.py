@@ -1,15 +1,139 @@
-"""A run's tables as the book offers them: small, and of use without the page."""
+"""A run's tables as a book or a report offers them: explained, small, and of use without the page.
 
-import json
+Rows about the project's own items gain their words. Other people's items never do, since a
+published table may be shared.
+"""
+
 import shutil
+import tomllib
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from gardenpath.book.columns import COLUMNS_FILE, explained, filled_tables
-from gardenpath.book.item_texts import with_texts
-from gardenpath.book.runs import StoredRun
+from gardenpath.chapters.comprehension.method import multiple_choice
+from gardenpath.chapters.recovery.texts import CONTROL, GARDEN_PATH, prefix_of
+from gardenpath.data.contrasts import TURN
+from gardenpath.data.questions import easy_questions, load_questions
+from gardenpath.data.stimuli import load_stimuli
+from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import file_hash, write_csv
+from gardenpath.runs.run import write_record
+from gardenpath.runs.stored import StoredRun
+
+COLUMNS_FILE = "columns.csv"
+SHARED: dict[str, str] = tomllib.loads(Path(__file__).with_name("columns.toml").read_text("utf-8"))
+_IN_EVERY_RUN = {
+    "claims": "Each comparison and its verdict",
+    "columns": "What each column of these tables means",
+    "run": "How this run was made",
+}
+
+
+def contents(notebook: str, file: str) -> str:
+    tables = CHAPTERS[notebook].tables if notebook in CHAPTERS else {}
+    return (tables | _IN_EVERY_RUN).get(Path(file).stem, "")
+
+
+def meaning(notebook: str, table: str, column: str) -> str:
+    """Empty for a column that came from the user's own file."""
+    own = CHAPTERS[notebook].columns if notebook in CHAPTERS and table != "claims" else {}
+    unnumbered = column.rstrip("0123456789") + "N"  # "random N" stands for "random 7"
+    names = (f"{table}.{column}", column, unnumbered)
+    return next((own[name] for name in names if name in own), SHARED.get(column, ""))
+
+
+def explained(notebook: str, files: list[Path]) -> pd.DataFrame:
+    """A row for each column of these tables."""
+    rows = [
+        (path.name, column, meaning(notebook, path.stem, column))
+        for path in files
+        for column in pd.read_csv(path, nrows=0)
+    ]
+    return pd.DataFrame(rows, columns=["file", "column", "meaning"])
+
+
+def filled_tables(folder: Path) -> list[Path]:
+    """A run's tables, but for those that are a header alone."""
+    tables = sorted(path for path in folder.glob("*.csv") if path.name != COLUMNS_FILE)
+    return [path for path in tables if path.read_bytes().count(b"\n") > 1]
+
+
+_KEYS = ["condition", "item"]
+_PAST_THE_PREFIX = {"version", "role", "cost"}  # columns of tables about whole sentences
+
+
+def _own_rows(run: StoredRun, name: str, table: pd.DataFrame) -> pd.Series:
+    given = run.record["parameters"]
+    stimuli = given.get("stimuli")
+    is_own = {
+        "stimuli": stimuli == "builtin",
+        "second set": stimuli == "paper",
+        "whole sentences": stimuli in ("builtin", "paper"),  # the paper's items have none
+        "questions": given.get("questions") == "builtin",
+        "runs read": not any("stimuli-" in each for each in run.record.get("runs_read", ())),
+        "builtin": True,
+        "outside": False,
+    }
+    source = CHAPTERS[run.notebook].items.get(name, "stimuli")
+    if source == "set":
+        return table["set"].isin(["builtin", "easy", "MCQA"])
+    return pd.Series(is_own[source], table.index)
+
+
+def _questions() -> pd.DataFrame:
+    asked = pd.concat([load_questions("builtin"), easy_questions(), multiple_choice()])
+    return asked[[*_KEYS, "sentence", "question"]]
+
+
+def _prefixes(by_verb: bool) -> pd.DataFrame:
+    items = load_stimuli()
+    if not by_verb:
+        return items[_KEYS].assign(sentence=items["text"])
+    return pd.concat(
+        items[_KEYS].assign(verb=verb, sentence=items[f"sentence_{verb}"])
+        for verb in ("ambiguous", "gp", "post")
+    )
+
+
+def _word(item: dict[Any, Any], version: str, role: str) -> str:
+    words, roles = prefix_of(item, version)
+    in_order = zip(words + item["ending"].split(), [*roles, *TURN], strict=False)
+    return " ".join(word for word, own in in_order if own == role)
+
+
+def _whole_sentences(rows: pd.DataFrame) -> pd.DataFrame:
+    keys = rows.filter([*_KEYS, "version", "role"]).drop_duplicates()
+    items = {(item["condition"], item["item"]): item for item in load_stimuli().to_dict("records")}
+    found = []
+    for row in keys.to_dict("records"):
+        item = items[row["condition"], row["item"]]
+        version = CONTROL if row.get("version") == CONTROL else GARDEN_PATH
+        row["sentence"] = item["sentence_control" if version == CONTROL else "sentence_full"]
+        if "role" in row:
+            row["word"] = _word(item, version, row["role"])
+        found.append(row)
+    return pd.DataFrame(found)
+
+
+def with_texts(run: StoredRun, name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """Add each row's `sentence`, and its `word` or `question`. All cells are text."""
+    if not set(_KEYS) <= set(table) or {"sentence", "text"} & set(table):
+        return table
+    if "gold" in table:  # a question's name begins with its item's number
+        table = table.assign(number=table["item"].str.split().str[0])
+    own = table[_own_rows(run, name, table)]
+    if own.empty:
+        return table
+    if "gold" in table:
+        texts = _questions()
+    elif _PAST_THE_PREFIX & set(table):
+        texts = _whole_sentences(own)
+    else:
+        texts = _prefixes(by_verb="verb" in table)
+    added = own.reset_index().merge(texts, validate="many_to_one").set_index("index")
+    return table.join(added[texts.columns.difference(table.columns, sort=False)])
+
 
 _SCORES = ["p_gp", "p_non_gp", "delta_p", "m", "disturbance"]
 
@@ -39,5 +163,5 @@ def write_downloads(run: StoredRun, target: Path) -> list[str]:
     write_csv(explained(run.notebook, tables), target / COLUMNS_FILE)
     # A page that read this run knows it by these hashes, so publishing it again keeps them.
     record = run.record | {"as_run": run.record.get("as_run", hashes)}
-    (target / "run.json").write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+    write_record(record, target)
     return [*(path.name for path in tables), COLUMNS_FILE, "run.json"]

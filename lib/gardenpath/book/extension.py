@@ -1,22 +1,91 @@
-"""The book's Sphinx extension: charts that work offline, verdicts, and banners on stale pages."""
+"""The book's Sphinx extension: offline charts, verdicts, glossary links and stale banners."""
 
+import re
 from functools import cache
+from html import escape
 from pathlib import Path
 from typing import Any
 
 from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
+from sphinx.util.nodes import make_refnode
 
-from gardenpath.book.columns import SHARED
-from gardenpath.book.evidence import add_anchors
+from gardenpath.book.downloads import SHARED
 from gardenpath.book.front_page import VIEWS
-from gardenpath.book.runs import find_runs
-from gardenpath.book.scripts import chart_element, chart_script
-from gardenpath.book.staleness import stale_runs
-from gardenpath.book.terms import link_first_uses
-from gardenpath.display.theme import MIME
-from gardenpath.display.verdicts import html_table, markup
-from gardenpath.runs.declarations import CHAPTERS
+from gardenpath.book.report import chart_element, chart_script
+from gardenpath.book.runs import BookRun, find_runs, stale_runs
+from gardenpath.runs.declarations import CHAPTERS, CLAIMS, OWN
+from gardenpath.show.theme import MIME
+from gardenpath.show.verdicts import OWN_CONTRAST, badge, html_table, markup
+
+GLOSSARY = "book/glossary"
+_NOT_PROSE = (nodes.reference, nodes.literal, nodes.raw)
+
+
+def _pattern(term: str) -> re.Pattern[str]:
+    """The term or its plural."""
+    forms = [term, f"{term}s", re.sub("y$", "ies", term)]
+    either = "|".join(re.escape(form) for form in forms)
+    return re.compile(rf"(?<![\w/-])({either})(?![\w/-])", 0 if term.isupper() else re.IGNORECASE)
+
+
+def _is_prose(text: nodes.Text) -> bool:
+    parent = text.parent
+    while isinstance(parent, nodes.Inline) and not isinstance(parent, _NOT_PROSE):
+        parent = parent.parent
+    return type(parent) is nodes.paragraph
+
+
+def link_first_uses(app: Any, doctree: nodes.document, page: str) -> None:
+    if page == GLOSSARY:
+        return
+    anchors = {
+        name: anchor
+        for name, _, kind, home, anchor, _ in app.env.get_domain("std").get_objects()
+        if (kind, home) == ("term", GLOSSARY) and len(name) > 1  # one letter would match too much
+    }
+    for term in sorted(anchors, key=len, reverse=True):  # "set of dictionaries" before "dictionary"
+        pattern = _pattern(term)
+        for text in filter(_is_prose, doctree.findall(nodes.Text)):
+            if match := pattern.search(text):
+                link = make_refnode(
+                    app.builder, page, GLOSSARY, anchors[term], nodes.Text(match[0])
+                )
+                link["classes"].append("gp-term")
+                before, after = nodes.Text(text[: match.start()]), nodes.Text(text[match.end() :])
+                siblings = text.parent.children
+                place = next(n for n, node in enumerate(siblings) if node is text)
+                text.parent[place : place + 1] = [before, link, after]
+                break
+
+
+_VERDICTS = "Verdicts"  # the section for a claim whose own the page lacks
+
+
+def _shows_results(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.section):
+        return False
+    raws = (raw.astext() for raw in node.findall(nodes.raw))
+    return any('class="gp-chart"' in html or 'class="gp-table"' in html for html in raws)
+
+
+def _line(run: BookRun, claim: str) -> str:
+    statement = CLAIMS[claim].statement if claim in CLAIMS else OWN_CONTRAST
+    verdict = badge(run.verdict(claim))
+    return f'<li id="claim-{escape(claim)}">{verdict} {escape(f"{claim}. {statement}")}</li>'
+
+
+def add_anchors(doctree: nodes.document, run: BookRun) -> None:
+    sections = {section[0].astext(): section for section in doctree.findall(nodes.section)}
+    declared = CHAPTERS[run.notebook].evidence
+    homes = {name: title for title in declared if title in sections for name in declared[title]}
+    judged = [name for name in (*CLAIMS, OWN) if name in run.claims]
+    for title, section in sections.items():
+        if own := [name for name in judged if homes.get(name, _VERDICTS) == title]:
+            html = f'<ul class="gp-evidence">{"".join(_line(run, name) for name in own)}</ul>'
+            cells = (n for n, node in enumerate(section.children) if _shows_results(node))
+            section.insert(next(cells, 1), nodes.raw("", html, format="html"))
+
 
 _stale, _runs = cache(stale_runs), cache(find_runs)
 
@@ -65,7 +134,7 @@ class Columns(SphinxDirective):
 def _mark_stale(app: Any, doctree: nodes.document, page: str) -> None:
     stale, name = _stale(Path(app.srcdir)), page.removeprefix("book/runs/").removesuffix("/index")
     if name in stale:
-        text = "This page is stale: code or data changed after it was run, so its results may differ now."
+        text = "This page is stale: a method or an input changed after it was run, so its results may differ now."
     elif stale and page == app.config.root_doc:
         text = (
             f"{len(stale)} of the runs behind this page are stale, so their results may differ now."

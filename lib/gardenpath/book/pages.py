@@ -1,15 +1,16 @@
 """From an executed notebook to the cells that a reader of its run should see."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import nbformat
 
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.executed import EXECUTED, read_executed, read_record
+from gardenpath.messages import InputError
+from gardenpath.runs.stored import EXECUTED, StoredRun, read_executed
 
 PUBLISHED = "index.ipynb"
-_LEFT_OUT = {"injected-parameters", "live"}  # a page has no kernel behind its widgets
+_LEFT_OUT = {"injected-parameters", "remove-cell", "live"}  # a page's widgets have no kernel
 
 
 def find_execution(path: Path) -> tuple[Any, Path, dict[str, Any]]:
@@ -29,7 +30,7 @@ def find_execution(path: Path) -> tuple[Any, Path, dict[str, Any]]:
         folder = file.parent
     if not (folder / "run.json").exists():
         raise InputError(f"{folder} is missing. Work from the folder where you ran {file.name}.")
-    record = read_record(folder)
+    record = StoredRun.read(folder).record
     if record["started"] != stamp["started"]:
         raise InputError(f"{folder} is from a later run than {file}. Use that run's notebook.")
     return notebook, folder, record
@@ -47,17 +48,13 @@ def heading(record: dict[str, Any]) -> str:
 
 
 def reader_cells(notebook: Any, record: dict[str, Any]) -> list[Any]:
-    """A cell tagged `for-NAME` is marked for removal unless the run's design is one that it names.
-
-    It is not dropped, because staleness compares a page's code with its notebook's.
-    """
+    """A cell tagged `for-NAME` is left out unless the run's design is one that it names."""
     cells = []
     for cell in notebook.cells:
         tags = list(cell.metadata.get("tags", []))
         meant_for = {tag.removeprefix("for-") for tag in tags if tag.startswith("for-")}
-        if meant_for and meant_for.isdisjoint(record.get("design", ["prefixes"])):
-            tags = list(dict.fromkeys([*tags, "remove-cell"]))
-        if _LEFT_OUT.isdisjoint(tags):
+        is_foreign = meant_for and meant_for.isdisjoint(record.get("design", ["prefixes"]))
+        if _LEFT_OUT.isdisjoint(tags) and not is_foreign:
             cell.metadata = nbformat.from_dict({"tags": tags})
             if cell.cell_type == "code":
                 cell.outputs = [each for each in cell.outputs if each.output_type != "stream"]
@@ -65,5 +62,6 @@ def reader_cells(notebook: Any, record: dict[str, Any]) -> list[Any]:
     return cells
 
 
-def is_removed(cell: Any) -> bool:
-    return "remove-cell" in cell.metadata["tags"]
+def write_page(page: Any, folder: Path) -> None:
+    text = json.dumps(page, ensure_ascii=False, separators=(",", ":"))
+    (folder / PUBLISHED).write_text(text + "\n", "utf-8")

@@ -1,21 +1,20 @@
-"""Finished runs on disk, and the part of the book that each belongs to."""
+"""The book's runs: the part that each belongs to, its verdicts, and which are stale."""
 
-import json
-from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from gardenpath.chapters.circuits.published import PAPER_THRESHOLD
-from gardenpath.claims.catalogue import CLAIMS
-from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.errors import InputError
+from gardenpath.chapters.circuits.claims import PAPER_THRESHOLD
+from gardenpath.claims.parts import UNTESTABLE, combine
+from gardenpath.messages import InputError
+from gardenpath.runs.declarations import CHAPTERS, CLAIMS
+from gardenpath.runs.files import shipped
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.runs.parameters import changed
-from gardenpath.runs.paths import shipped
-from gardenpath.stats.verdicts import UNTESTABLE, combine
+from gardenpath.runs.stored import StoredRun, on_other_dictionaries, why_stale
 
 REPLICATION, BEYOND = "The replication", "Beyond the paper"
 OTHERS, RELATED = "Other models and runs", "Related mechanisms"
@@ -24,30 +23,11 @@ _PAPERS = {"stimuli": "paper", "questions": "paper", "dictionaries": "published"
 _HARMLESS = {"outside_data", "device", "dtype", "labels", "probes", "probe_size", "grid", "repeats"}
 
 
-@dataclass(frozen=True)
-class StoredRun:
-    folder: Path
-    record: dict[str, Any]
-
-    def __getitem__(self, parameter: str) -> Any:
-        return self.record["parameters"][parameter]
-
-    @property
-    def model(self) -> str:
-        return self.record["name"].split("/")[0]
-
-    @property
-    def notebook(self) -> str:
-        return self.record["notebook"]
-
-    @property
-    def variant(self) -> str:
-        return self.record["name"].split("/")[2]
-
+class BookRun(StoredRun):
     @property
     def page(self) -> str:
         """Relative to `book/`, without a suffix."""
-        return f"runs/{self.record['name']}/index"
+        return f"runs/{self.name}/index"
 
     @property
     def closeness(self) -> list[bool]:
@@ -114,16 +94,10 @@ class StoredRun:
         """The claims that it could test, whatever came of them."""
         return {name for name in self.claims if self.verdict(name) != UNTESTABLE}
 
-    def table(self, name: str) -> pd.DataFrame:
-        return pd.read_csv(self.folder / f"{name}.csv")
-
-
-def stored_runs(folder: Path) -> list[StoredRun]:
-    """The runs under a results folder or `book/runs/`, in the book's order."""
-    paths = folder.glob("*/*/[!.]*/run.json")
-    runs = [StoredRun(path.parent, json.loads(path.read_text("utf-8"))) for path in paths]
-    order = list(CHAPTERS)
-    return sorted(runs, key=lambda run: (order.index(run.notebook), run.model.lower(), run.variant))
+    def link(self, html: str, claim: str = "") -> str:
+        """To its page, or to a claim's evidence there, from a page directly under `book/`."""
+        anchor = f"#claim-{escape(claim)}" if claim else ""
+        return f'<a href="{escape(self.page)}.html{anchor}">{html}</a>'
 
 
 def book_root(folder: Path) -> Path:
@@ -132,5 +106,14 @@ def book_root(folder: Path) -> Path:
     return folder
 
 
-def find_runs(root: Path) -> list[StoredRun]:
-    return stored_runs(root / "book" / "runs")
+def find_runs(root: Path) -> list[BookRun]:
+    return BookRun.under(root / "book" / "runs")
+
+
+def stale_runs(root: Path) -> dict[str, list[str]]:
+    """What has changed for each run that needs regenerating."""
+    runs = find_runs(root)
+    reasons = {run.name: why_stale(run) for run in runs}
+    for name, other in on_other_dictionaries(runs).items():
+        reasons[name].append(f"the dictionaries that it shares with {other}")
+    return {name: why for name, why in reasons.items() if why}

@@ -1,4 +1,4 @@
-"""Which features fire at which role."""
+"""Which features fire at which role, singly and as the groups that stand for each reading."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,10 +8,12 @@ import pandas as pd
 from torch import Tensor
 
 from gardenpath.circuits.attribution import NODE
+from gardenpath.data.contrasts import ROLES, reading_of
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.prompts import Batch, Prompt, batches, encode, with_keys
+from gardenpath.models.prompts import KEYS, Batch, Prompt, batches, encode, with_keys
 from gardenpath.models.streaming import stream
 from gardenpath.saes.store import Dictionaries
+from gardenpath.sites import layer_of
 
 _FEW_TOKENS = 128  # so few fit in memory at every site, and need only one pass
 
@@ -48,3 +50,23 @@ def prompt_activity(
             columns["activation"].append(activation)
     table = pd.DataFrame({name: np.concatenate(parts) for name, parts in columns.items()})
     return table.groupby(["prompt", *NODE], as_index=False).max()
+
+
+def reading_features(circuit: pd.DataFrame, n_layers: int) -> pd.DataFrame:
+    """The upper layers' nodes whose label belongs to one `reading`, from the verb on.
+
+    Earlier words come before the ambiguity, so their features belong to neither reading.
+    """
+    nodes = circuit[~circuit["role"].isin(ROLES[: ROLES.index("verb")])]
+    nodes = nodes.assign(reading=nodes["label"].map(reading_of))
+    upper = nodes["site"].map(layer_of).astype(int) >= n_layers // 2
+    return nodes.loc[upper & (nodes["reading"] != "neither"), [*NODE, "reading"]].drop_duplicates()
+
+
+def group_activity(
+    lm: LanguageModel, saes: Dictionaries, items: pd.DataFrame, nodes: pd.DataFrame, by: list[str]
+) -> pd.DataFrame:
+    """Per item and group of nodes: the `share` that are active, and their mean `activation`."""
+    table = items[KEYS].merge(nodes, how="cross").merge(activity(lm, saes, items), how="left")
+    table = table.fillna({"activation": 0.0}).assign(share=lambda t: t["activation"] > 0)
+    return table.groupby([*KEYS, *by], sort=False)[["share", "activation"]].mean().reset_index()

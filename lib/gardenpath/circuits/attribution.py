@@ -16,17 +16,16 @@ import torch
 from torch import Tensor
 
 from gardenpath.circuits.checks import require_columns
+from gardenpath.messages import InputError, progress
 from gardenpath.models.forecast import forecast, pass_cost
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.prompts import Batch, Prompt, batches, encode, prompts_key, with_keys
 from gardenpath.models.scoring import margin
 from gardenpath.models.shortcuts import shortcuts
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.progress import progress
-from gardenpath.runs.site_names import stream_into
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries
+from gardenpath.sites import stream_into
 
 ERROR = -1  # the feature number of a site's error node
 NODE = ["site", "role", "feature"]

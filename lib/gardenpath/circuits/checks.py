@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gardenpath.data.contrasts import ROLES
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 
 def require_columns(table: pd.DataFrame, columns: Iterable[str], what: str) -> None:

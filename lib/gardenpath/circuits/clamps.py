@@ -23,7 +23,8 @@ from gardenpath.circuits.checks import (
     require_numbers,
     require_roles,
 )
-from gardenpath.models.forecast import forecast, pass_cost
+from gardenpath.messages import InputError, progress
+from gardenpath.models.forecast import pass_cost
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.prompts import (
     Batch,
@@ -38,11 +39,9 @@ from gardenpath.models.scoring import measures, read_out
 from gardenpath.models.shortcuts import shortcuts
 from gardenpath.models.tracing import Edit
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.progress import progress
-from gardenpath.runs.site_names import layer_of, stream_into
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries
+from gardenpath.sites import layer_of, stream_into
 
 NO_CLAMPS = pd.DataFrame({"site": [""], "role": [""], "feature": [0], "value": [0.0]}).iloc[:0]
 _PLANS_AT_ONCE = 128
@@ -180,11 +179,6 @@ def clamping_operations(lm: LanguageModel, items: pd.DataFrame, plans: int) -> f
     unembedding = 2 * lm.width * lm.network.config.vocab_size
     # Encoding at the clamped sites adds about half, and passes over the logits double their cost.
     return plans * (1.5 * words * pass_cost(lm) + 2 * len(items) * unembedding)
-
-
-def forecast_clamping(lm: LanguageModel, items: pd.DataFrame, plans: int) -> None:
-    """Announce a long experiment."""
-    forecast(lm, "Clamping", clamping_operations(lm, items, plans))
 
 
 def clamp(

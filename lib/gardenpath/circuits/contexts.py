@@ -1,16 +1,18 @@
-"""An index of where features fire in a sample of text."""
+"""Where features fire in a sample of the model's own text, and which of them detect one word."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from gardenpath.circuits.labels import firings
+from gardenpath.circuits.labels import MIN_FIRINGS, MIN_WORD_SHARE, firings
+from gardenpath.data.contrasts import UNCLEAR, WORD
+from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.streaming import stream
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.progress import progress
 from gardenpath.saes.corpus import ROW_TOKENS, in_batches
 from gardenpath.saes.store import Dictionaries
 
@@ -46,3 +48,43 @@ class Contexts:
         table = table.assign(row=table["row"] // ROW_TOKENS, token=table["row"] % ROW_TOKENS)
         table = table[~self._skipped[table["row"], table["token"]]]
         return table.sort_values("activation", ascending=False, kind="stable")
+
+
+def word_detectors(
+    lm: LanguageModel, saes: Dictionaries, rows: Tensor, sites: Sequence[str]
+) -> pd.DataFrame:
+    """The features at `sites` that meet the word detector's rule on rows [rows, tokens], with
+    their `word`. Tokens stand in for words, whatever their case. Cached."""
+
+    def build() -> pd.DataFrame:
+        ids, places = rows[:, 1:].flatten().unique(return_inverse=True)
+        spelled = np.array([piece.strip().lower() for piece in lm.vocabulary.pieces(ids.tolist())])
+        words = spelled[places.numpy()]  # [rows * (tokens - 1)]
+        tables = [pd.DataFrame(columns=["site", "feature", "word"]).astype({"feature": int})]
+        work = stream(lm, in_batches(lm, rows), sites)
+        for site, spill in progress(work, "Finding word detectors", len(sites)):
+            sae, fired, done = saes[site], [], 0
+            for x in iter(spill):
+                own = firings(sae, x[:, 1:].flatten(0, 1))
+                fired.append(own.assign(word=words[own["row"] + done]))
+                done += x[:, 1:].shape[:2].numel()
+            tables.append(_dominated(pd.concat(fired)).assign(site=site))
+        return pd.concat(tables, ignore_index=True)
+
+    key = {"model": lm.key, "saes": saes.key, "rows": rows.tolist(), "sites": list(sites)}
+    return Entry("words", key, lm.name).table(build)
+
+
+def _dominated(fired: pd.DataFrame) -> pd.DataFrame:
+    groups = fired.assign(mass=fired["activation"] ** 2).groupby(["feature", "word"])["mass"]
+    table = groups.agg(["sum", "size"])
+    totals = table.groupby("feature").transform("sum")
+    met = (table["sum"] > MIN_WORD_SHARE * totals["sum"]) & (totals["size"] >= MIN_FIRINGS)
+    return table[met].reset_index()[["feature", "word"]]
+
+
+def with_word_detectors(nodes: pd.DataFrame, detectors: pd.DataFrame) -> pd.DataFrame:
+    """Nodes with a `wider_label`, in which the detectors that were unclear are now named."""
+    table = nodes.merge(detectors, how="left")
+    found = table.pop("word").notna() & (table["label"] == UNCLEAR)
+    return table.assign(wider_label=table["label"].mask(found, WORD))

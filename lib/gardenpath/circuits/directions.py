@@ -11,11 +11,10 @@ from torch.nn.functional import normalize
 
 from gardenpath.circuits.attribution import CleanPass
 from gardenpath.circuits.clamps import Clamper, clamp_prompts
-from gardenpath.data.treebank import Sentence
-from gardenpath.data.word_classes import COMPARISONS, word_classes
+from gardenpath.data.treebank import COMPARISONS, Sentence, word_classes
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import Batch, batches, encode, with_keys
-from gardenpath.models.word_states import word_states
+from gardenpath.models.streaming import word_states
 from gardenpath.runs.cache import Entry
 from gardenpath.saes.store import Dictionaries
 

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from gardenpath.circuits.attribution import ERROR, NODE, CleanPass, clean_passes
+from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import encode, prompts_key
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.progress import progress
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries
 

@@ -10,12 +10,12 @@ from gardenpath.circuits.clamps import Clamper
 from gardenpath.circuits.interchange import Copier, Plan
 from gardenpath.data.regions import word_starts
 from gardenpath.data.sentences import Sentences, continued
+from gardenpath.messages import InputError
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import Batch, Prompt
 from gardenpath.models.surprisal import word_surprisal
 from gardenpath.models.tokens import Vocabulary
 from gardenpath.models.tracing import Edit
-from gardenpath.runs.errors import InputError
 from gardenpath.saes.store import Dictionaries
 
 

@@ -10,18 +10,16 @@ from gardenpath.circuits.checks import require_columns, require_known
 from gardenpath.circuits.clamps import NO_CLAMPS
 from gardenpath.data.contrasts import (
     LABELS,
-    OBJECT,
     ROLES,
-    SUBJECT,
     SYNTACTIC,
     UNCLEAR,
     Contrast,
     Rule,
     is_own_label,
 )
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.site_names import layer_of
+from gardenpath.messages import InputError
 from gardenpath.saes.store import Dictionaries
+from gardenpath.sites import layer_of
 
 STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0)
 MIN_IMBALANCE = 0.2  # of a label's activation between the two unambiguous versions
@@ -105,19 +103,6 @@ def variations(
     return {"none": NO_CLAMPS, "targeted": clamps, "without last layer": early, **alone}
 
 
-def reading_plans(circuit: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Push the noun to each reading, or zero the ten strongest features on each side."""
-    plans = {"none": NO_CLAMPS}
-    for name, gp in (("towards GP", True), ("towards non-GP", False)):
-        plans[name] = choose_clamps(
-            circuit, [Rule(OBJECT, "noun", gp), Rule(SUBJECT, "noun", not gp)]
-        )
-    features = circuit[circuit["feature"] != ERROR].assign(value=0.0)
-    plans["zero ten pro-GP"] = features[features["effect"] < 0].nsmallest(10, "effect")
-    plans["zero ten pro-non-GP"] = features[features["effect"] > 0].nlargest(10, "effect")
-    return plans
-
-
 def random_controls(
     clamps: pd.DataFrame, active: pd.DataFrame, draws: int, seed: int
 ) -> dict[int, pd.DataFrame]:
@@ -170,12 +155,22 @@ def permuted_controls(
     return _with_features(clamps, features)
 
 
-def shuffled_labels(circuit: pd.DataFrame, generator: np.random.Generator) -> pd.DataFrame:
-    """The circuit, with its labels dealt out afresh among all its features."""
-    features = circuit[circuit["feature"] != ERROR]
-    return features.assign(label=generator.permutation(features["label"].to_numpy()))
-
-
 def _with_features(clamps: pd.DataFrame, features: np.ndarray) -> dict[int, pd.DataFrame]:
     plan = clamps.filter([*NODE, "value", "pull"])
     return {draw: plan.assign(feature=row) for draw, row in enumerate(features)}
+
+
+def feature_plans(
+    circuit: pd.DataFrame, n_layers: int, role: str = "noun"
+) -> dict[str, pd.DataFrame]:
+    """The circuit's features at the noun, and parts of them."""
+    nodes = circuit[(circuit["role"] == role) & (circuit["feature"] != ERROR)]
+    nodes = nodes.drop_duplicates(["site", "feature"])
+    syntactic = nodes["label"].isin(SYNTACTIC)
+    early = nodes["site"].map(layer_of).astype(int) < n_layers - 1
+    return {
+        "syntactic": nodes[syntactic],
+        "without last layer": nodes[syntactic & early],
+        "circuit": nodes,
+        "other": nodes[~syntactic],
+    }

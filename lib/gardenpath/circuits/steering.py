@@ -15,13 +15,13 @@ from gardenpath.circuits.checks import require_columns, require_roles
 from gardenpath.circuits.clamps import Clamper
 from gardenpath.circuits.interchange import Copier
 from gardenpath.data.stimuli import spaced
+from gardenpath.messages import InputError
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import Batch, encode
 from gardenpath.models.sampling import draw, sample
 from gardenpath.models.scoring import measures, read_out
 from gardenpath.models.tokens import Vocabulary
 from gardenpath.models.tracing import Edit
-from gardenpath.runs.errors import InputError
 from gardenpath.saes.store import Dictionaries
 
 MAX_TOKENS = 64

@@ -1,14 +1,39 @@
-"""Comparisons with their verdicts: the rows of `claims.csv`."""
+"""From intervals and bounds to verdicts: the rows of `claims.csv`."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from gardenpath.claims.catalogue import CLAIMS
+from gardenpath.runs.declarations import CLAIMS
+from gardenpath.runs.run import Run
 from gardenpath.stats.intervals import FEWEST_CLUSTERS, Estimate
-from gardenpath.stats.verdicts import INCONCLUSIVE, NOT_SUPPORTED, UNTESTABLE, between, holds
 
+SUPPORTED, NOT_SUPPORTED = "supported", "not supported"
+INCONCLUSIVE, UNTESTABLE = "inconclusive", "untestable"
+
+
+def between(estimate: Estimate, low: float = -math.inf, high: float = math.inf) -> str:
+    """Supported if the whole interval lies strictly inside the bounds; refuted if none does."""
+    if any(math.isnan(number) for number in estimate):
+        return UNTESTABLE
+    if low < estimate.low and estimate.high < high:
+        return SUPPORTED
+    return NOT_SUPPORTED if estimate.high <= low or estimate.low >= high else INCONCLUSIVE
+
+
+def holds(condition: bool) -> str:
+    return SUPPORTED if condition else NOT_SUPPORTED
+
+
+def combine(verdicts: Iterable[str]) -> str:
+    """A claim is supported only if all its parts are, and one refuted part refutes it."""
+    found = set(verdicts) or {UNTESTABLE}
+    return next(v for v in (NOT_SUPPORTED, UNTESTABLE, INCONCLUSIVE, SUPPORTED) if v in found)
+
+
+POOR_LOSS = 0.5  # dictionaries that recover less of the loss are not to be trusted
 NOTHING = Estimate.exact(float("nan"))
 TOO_FEW = f"A verdict needs at least {FEWEST_CLUSTERS} clusters, such as items with distinct verbs."
 _NO_VALUE = "The run has nothing to measure this on."
@@ -80,6 +105,18 @@ def on_enough(parts: Iterable[Part], items: pd.DataFrame) -> list[Part]:
     if items["cluster"].nunique() >= FEWEST_CLUSTERS:
         return list(parts)
     return untestable(parts, TOO_FEW)
+
+
+def with_dictionaries(run: Run, parts: Iterable[Part]) -> list[Part]:
+    """Mark claims that rest on our own dictionaries, and withdraw any that rest on bad ones."""
+    parts = list(parts) if run.facts["clusters"] >= FEWEST_CLUSTERS else untestable(parts, TOO_FEW)
+    if (recovered := run.facts.get("loss_recovered", 1)) < POOR_LOSS:
+        return untestable(parts, f"The dictionaries recover only {recovered:.0%} of the loss.")
+    if run["dictionaries"] == "published":
+        return parts
+    papers = {name for name, claim in CLAIMS.items() if claim.published}
+    note = "An analogue of the paper's test, with other dictionaries."
+    return [noted([part], note)[0] if part.claim in papers else part for part in parts]
 
 
 def claims_table(parts: Iterable[Part]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The one definition of a reversal.
+"""What several chapters claim of the two readings: that one is reversed, or that both are kept.
 
 Clamping reverses a reading if Δp is reliably on one side of zero before and on the other after,
 even without the last layer's clamps, and the two continuations keep over half their probability.
@@ -8,11 +8,13 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from gardenpath.claims.parts import Part, bounded, untestable
+from gardenpath.claims.parts import SUPPORTED, Part, bounded, combine, untestable
 from gardenpath.claims.wording import listed, literal, named
 from gardenpath.data.contrasts import title
 from gardenpath.stats.intervals import gap, mean, ratio, side_by_side
-from gardenpath.stats.verdicts import SUPPORTED, combine
+
+READINGS = ["GP", "non-GP"]
+_RULED_OUT_BY = {"GP": "post", "non-GP": "gp"}
 
 
 def unmoved(wide: pd.DataFrame, after: str = "targeted", before: str = "none") -> bool:
@@ -100,3 +102,11 @@ def crossings(scores: pd.DataFrame, towards_gp: Mapping[str, bool], by: str) -> 
 def how_often(reversed_: pd.DataFrame) -> str:
     counts = reversed_.groupby("structure", sort=False)["reverses"].agg(["sum", "size"])
     return listed(f"{literal(name)} in {n} of {total}" for name, n, total in counts.itertuples())
+
+
+def weaker_reading_lives(claim: str, condition: str, table: pd.DataFrame, column: str) -> Part:
+    """`table` has a row per item, `verb` and `reading`."""
+    weaker = str(table[table["verb"] == "ambiguous"].groupby("reading")[column].mean().idxmin())
+    wide = side_by_side(table[table["reading"] == weaker], "verb", column)
+    text = f"{title(condition)}: the weaker ({weaker}) reading, ambiguous minus ruled out > 0"
+    return bounded(claim, text, gap(wide, "ambiguous", _RULED_OUT_BY[weaker]), low=0)

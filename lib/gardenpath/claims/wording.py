@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 
-from gardenpath.claims.catalogue import CLAIMS
-from gardenpath.claims.parts import Part
-from gardenpath.data.contrasts import title
-from gardenpath.stats.verdicts import INCONCLUSIVE, NOT_SUPPORTED, SUPPORTED, UNTESTABLE, combine
-
-AUDIT = (
-    "The audit of your labels: the share of each one's features that meet its rule again on "
-    "example words kept out of the labelling, and how often any feature at the same sites does."
+from gardenpath.claims.parts import (
+    INCONCLUSIVE,
+    NOT_SUPPORTED,
+    SUPPORTED,
+    UNTESTABLE,
+    Part,
+    combine,
 )
+from gardenpath.data.contrasts import title
+from gardenpath.runs.declarations import CLAIMS
 
 
 def literal(text: str) -> str:

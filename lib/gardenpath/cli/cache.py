@@ -3,10 +3,10 @@
 from argparse import Namespace
 from pathlib import Path
 
+from gardenpath.messages import InputError
 from gardenpath.runs.cache import list_entries, remove_entries
-from gardenpath.runs.cached_sets import cached_dictionaries, copy_entries
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.paths import cache_root
+from gardenpath.runs.files import cache_root
+from gardenpath.saes.cached_sets import cached_dictionaries, copy_entries
 
 
 def export(folder: Path, chosen: str | None) -> None:
@@ -28,7 +28,7 @@ def export(folder: Path, chosen: str | None) -> None:
     print(f"Exported {len(own)} dictionaries. Use them with: -p dictionaries {folder}")
 
 
-def main(options: Namespace) -> None:
+def cache(options: Namespace) -> None:
     if options.action == "export":
         export(options.folder, options.set)
     elif options.action == "remove":

@@ -14,7 +14,7 @@ from gardenpath.data.cautions import InputWarning
 from gardenpath.data.folds import swap_halves
 from gardenpath.data.regions import word_starts, words_of
 from gardenpath.data.tables import Table
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 from gardenpath.runs.parameters import resolve
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ def _show_items(table: Table, factors: str, vocabulary: "Vocabulary | None") -> 
         _show_stimuli(given, vocabulary)
 
 
-def main(options: Namespace) -> None:
+def check(options: Namespace) -> None:
     path, model = Path(options.file), {"model": options.model} if options.model else {}
     values = resolve("behavior", dict(options.parameters) | model)
     others = (questions.COLUMNS, label_table.COLUMNS, *rules.LAYOUTS, examples.COLUMNS)

@@ -11,9 +11,8 @@ import nbformat
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
-from gardenpath.cli.jobs import Job, typed
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.progress import notice
+from gardenpath.cli.run import Job, typed
+from gardenpath.messages import InputError, notice
 
 _LOOPBACK = "127.0.0.1"
 _LOOPBACK_ONLY = (
@@ -22,7 +21,7 @@ _LOOPBACK_ONLY = (
 )
 
 
-def main(options: Namespace) -> int:
+def explore(options: Namespace) -> int:
     job = Job.of("explore", typed(options.parameters))
     if not importlib.util.find_spec("jupyter_server" if options.app else "jupyterlab"):
         raise InputError("The explorer needs JupyterLab: pip install jupyterlab")

@@ -7,7 +7,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
+
+_HOMES = dict.fromkeys(["stale", "judge", "regenerate", "report"], "publish")  # modules
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -26,8 +28,9 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("--seeds", nargs="+", default=[], type=int, metavar="SEED")
     run.add_argument("--force", action="store_true", help="also rerun jobs that are finished")
 
-    stale = command("stale", "List the book's runs that no longer match the code or data.")
+    stale = command("stale", "List the book's runs that no longer match the methods or data.")
     stale.add_argument("--warn", action="store_true", help="succeed even if some are stale")
+    judge = command("judge", "Judge the book's runs again from their tables, with no model.")
     regenerate = command("regenerate", "Rerun and republish the book's stale runs. It can resume.")
     regenerate.add_argument("--all", action="store_true", help="also those that are not stale")
     for sweep in (run, regenerate):
@@ -37,7 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
     publish.add_argument(
         "runs", nargs="+", type=Path, metavar="RUN", help="a run's folder or executed notebook"
     )
-    for on_book in (publish, stale, regenerate):
+    for on_book in (publish, stale, judge, regenerate):
         on_book.add_argument("--book", type=Path, default=Path(), help="the folder with _toc.yml")
 
     report = command("report", "Write finished runs into one offline HTML file.")
@@ -89,8 +92,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         # Each command imports only what it needs, so that help answers at once.
-        module = importlib.import_module(f"gardenpath.cli.{options.command}")
-        return module.main(options) or 0
+        home = _HOMES.get(options.command, options.command)
+        module = importlib.import_module(f"gardenpath.cli.{home}")
+        return getattr(module, options.command)(options) or 0
     except (InputError, OSError) as error:
         print(f"gardenpath: {error}", file=sys.stderr)
         return 2

@@ -1,6 +1,5 @@
-"""`gardenpath publish`: the only thing that writes under `book/`."""
+"""The commands that hand on finished runs: `report`, and `publish` with the book's upkeep."""
 
-import json
 import re
 from argparse import Namespace
 from itertools import groupby
@@ -10,21 +9,25 @@ from typing import Any
 import nbformat
 import yaml
 
-from gardenpath.book import columns
-from gardenpath.book.downloads import write_downloads
-from gardenpath.book.pages import PUBLISHED, find_execution, heading, is_removed, reader_cells
+from gardenpath.book.downloads import contents, write_downloads
+from gardenpath.book.judging import rejudge
+from gardenpath.book.pages import find_execution, heading, reader_cells, write_page
+from gardenpath.book.report import read_section, report_html
 from gardenpath.book.runs import (
     BEYOND,
     OTHERS,
     RELATED,
     REPLICATION,
-    StoredRun,
+    BookRun,
     book_root,
     find_runs,
+    stale_runs,
 )
-from gardenpath.display.theme import MIME
+from gardenpath.cli.run import Job, sweep
+from gardenpath.messages import InputError
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import replacing_folder
+from gardenpath.show.theme import MIME
 
 _DOWNLOADS = "## Downloads"
 _CAPTIONS = {"replication": REPLICATION, "beyond": BEYOND, "related": RELATED}
@@ -40,11 +43,13 @@ def _draws_charts(root: Path) -> bool:
 
 def _page(notebook: Any, record: dict[str, Any], files: list[str], live_charts: bool) -> Any:
     cells = [c for c in reader_cells(notebook, record) if not c.source.startswith(_DOWNLOADS)]
-    if is_removed(cells[0]):  # the chapter's own title is about another design
+    if (
+        not cells[0].source.startswith("# ") or cells[0].cell_type == "code"
+    ):  # the chapter's own title is about another design
         title = re.sub(r"([^\w\s]|_)", r"\\\1", heading(record))
         cells.insert(0, nbformat.v4.new_markdown_cell(f"# {title}"))
     links = "\n".join(
-        f"- {{download}}`{name}`: {columns.contents(record['notebook'], name)}" for name in files
+        f"- {{download}}`{name}`: {contents(record['notebook'], name)}" for name in files
     )
     cells.append(nbformat.v4.new_markdown_cell(f"{_DOWNLOADS}\n\n{links}"))
     for number, cell in enumerate(cells):
@@ -59,13 +64,13 @@ def _page(notebook: Any, record: dict[str, Any], files: list[str], live_charts: 
     )
 
 
-def _precedence(run: StoredRun) -> tuple[int, int]:
+def _precedence(run: BookRun) -> tuple[int, int]:
     """A related study has no model of its own, so the run that tests most of it leads."""
     tested = len(run.tested) if run.part == RELATED else 0
     return (REPLICATION, BEYOND, RELATED, OTHERS).index(run.part), -tested
 
 
-def _chapter_entry(runs: list[StoredRun]) -> dict[str, Any]:
+def _chapter_entry(runs: list[BookRun]) -> dict[str, Any]:
     """A chapter's main run under the question that it asks, with its other runs beneath it."""
     main, *others = sorted(runs, key=_precedence)
     entry: dict[str, Any] = {"file": f"book/{main.page}", "title": main.question}
@@ -79,41 +84,89 @@ def _chapter_entry(runs: list[StoredRun]) -> dict[str, Any]:
 def _write_contents(root: Path) -> None:
     """Rewrite the runs in `_toc.yml`. Prose pages stay, after the runs of their part."""
     path = root / "_toc.yml"
-    contents, runs = yaml.safe_load(path.read_text("utf-8")), find_runs(root)
+    toc, runs = yaml.safe_load(path.read_text("utf-8")), find_runs(root)
 
     def prose(pages: list[dict]) -> list[dict]:
         return [page for page in pages if not page.get("file", "").startswith("book/runs/")]
 
-    if "parts" in contents:
+    if "parts" in toc:
         parts: dict[str, list] = {caption: [] for caption in _CAPTIONS.values()}
         for notebook, own in groupby(runs, lambda run: run.notebook):
             parts[_CAPTIONS[CHAPTERS[notebook].part]].append(_chapter_entry(list(own)))
-        settings = {part.get("caption"): part for part in contents["parts"]}
-        for part in contents["parts"]:
+        settings = {part.get("caption"): part for part in toc["parts"]}
+        for part in toc["parts"]:
             parts.setdefault(part.get("caption"), []).extend(prose(part["chapters"]))
-        contents["parts"] = [
+        toc["parts"] = [
             settings.get(caption, {"caption": caption}) | {"chapters": pages}
             for caption, pages in parts.items()
             if pages
         ]
     else:
-        key = "sections" if contents.get("format") == "jb-article" else "chapters"
+        key = "sections" if toc.get("format") == "jb-article" else "chapters"
         listed = [{"file": f"book/{run.page}", "title": run.title} for run in runs]
-        contents[key] = prose(contents.get(key) or []) + listed
-    path.write_text(yaml.safe_dump(contents, sort_keys=False), "utf-8")
+        toc[key] = prose(toc.get(key) or []) + listed
+    path.write_text(yaml.safe_dump(toc, sort_keys=False), "utf-8")
 
 
-def publish(paths: list[Path], root: Path) -> None:
+def publish_runs(paths: list[Path], root: Path) -> None:
     for notebook, folder, record in [find_execution(path) for path in paths]:
         target = root / "book" / "runs" / record["name"]
         with replacing_folder(target) as staging:
-            files = write_downloads(StoredRun(folder, record), staging)
-            page = _page(notebook, record, files, _draws_charts(root))
-            text = json.dumps(page, ensure_ascii=False, separators=(",", ":"))
-            (staging / PUBLISHED).write_text(text + "\n", "utf-8")
+            files = write_downloads(BookRun(folder, record), staging)
+            write_page(_page(notebook, record, files, _draws_charts(root)), staging)
         print(f"published {target}")
     _write_contents(root)
 
 
-def main(options: Namespace) -> None:
-    publish(options.runs, book_root(options.book))
+def publish(options: Namespace) -> None:
+    publish_runs(options.runs, book_root(options.book))
+
+
+def stale(options: Namespace) -> int:
+    root = book_root(options.book)
+    found = stale_runs(root)
+    for name, reasons in found.items():
+        print(f"{name}: {', '.join(reasons)} changed")
+    count = f"{len(found)} of {len(find_runs(root))} runs are stale."
+    print(f"Warning: {count} Run `gardenpath regenerate`." if found else count)
+    return 1 if found and not options.warn else 0
+
+
+def judge(options: Namespace) -> None:
+    for run in find_runs(book_root(options.book)):
+        if CHAPTERS[run.notebook].claims:
+            before = {name: run.verdict(name) for name in run.claims}
+            rejudge(run)
+            now = BookRun.read(run.folder)
+            for name in now.claims:
+                if (verdict := now.verdict(name)) != before.get(name):
+                    print(f"{run.name}: {name} was {before.get(name, 'absent')}, and is {verdict}")
+
+
+def regenerate(options: Namespace) -> int:
+    """Finished jobs wait in the results folder, so a second call takes up where the first stopped."""
+    root, failed = book_root(options.book), False
+    for last in (False, True):  # a page that reads other runs goes stale when they change
+        due = stale_runs(root)
+        jobs = [
+            Job.of(run.notebook, run.record["parameters"], after=run.record["started"])
+            for run in find_runs(root)
+            if (options.all or run.name in due) and CHAPTERS[run.notebook].reads_runs == last
+        ]
+        if jobs:
+            outcomes = zip(jobs, sweep(jobs, scheduler=options.scheduler), strict=True)
+            done = [job.run.folder for job, outcome in outcomes if outcome.status != "failed"]
+            publish_runs(done, root)
+            failed |= len(done) < len(jobs)
+    print("Some runs failed." if failed else "The book's runs are up to date.")
+    return int(failed)
+
+
+def report(options: Namespace) -> None:
+    if options.output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page, so name it NAME.html, not {options.output}.")
+    sections = [read_section(path) for path in dict.fromkeys(options.runs)]
+    html = report_html(sections, options.title)
+    options.output.parent.mkdir(parents=True, exist_ok=True)
+    options.output.write_text(html, "utf-8")
+    print(f"wrote {options.output} ({options.output.stat().st_size / 1e6:.1f} MB)")

@@ -15,6 +15,7 @@ LABELS = (*SYNTACTIC, *LEXICAL, UNCLEAR, "irrelevant", "no activations")
 # In sentence order. "After the old hunter shot the big deer" is opener, lead_in, lead_in,
 # pre_verb, verb, determiner, modifier, noun; bos is the start token of models that have one.
 ROLES = ("bos", "opener", "lead_in", "pre_verb", "verb", "determiner", "modifier", "noun")
+TURN = ("turning word", "next word", "word after")  # the roles that follow a garden path's prefix
 
 
 @dataclass(frozen=True)

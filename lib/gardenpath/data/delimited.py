@@ -1,9 +1,26 @@
-"""Rows of separated text, with the signs that a comma or a quotation mark went astray."""
+"""A user's text file, and its rows, with the signs that a comma or a quotation mark went astray."""
 
 import csv
 import io
 import re
 from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from gardenpath.messages import InputError
+
+
+def read_text(path: Path) -> str:
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(
+            f"{path.name} is not UTF-8 text. Save it again with that encoding; in Excel, choose "
+            'Save As and then "CSV UTF-8" or "Excel Workbook (.xlsx)".'
+        )
+    return text
+
 
 _QUOTED = re.compile(r'"( ?)[^"]*"')
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pooch
 
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.files import file_hash
-from gardenpath.runs.paths import cache_root, shipped
+from gardenpath.messages import InputError
+from gardenpath.runs.files import cache_root, file_hash, shipped
 
 
 def sources() -> pd.DataFrame:

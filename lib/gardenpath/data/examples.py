@@ -7,7 +7,7 @@ import pandas as pd
 
 from gardenpath.data.label_table import label_name
 from gardenpath.data.tables import Source, one_spelling, read_table
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 COLUMNS = ("label", "sentence")
 FEWEST_WORDS = 6  # of each label: a third are kept for the audit

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gardenpath.data.stimuli import verbs
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 MIN_CLUSTERS = 4
+IN_SAMPLE = "paper (in sample)"  # names the fold that tests the authors' features on their items
 
 
 @dataclass(frozen=True, eq=False)

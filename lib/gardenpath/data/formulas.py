@@ -8,7 +8,7 @@ from functools import cache
 
 from lark import Lark, Tree, UnexpectedInput
 
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 WHOLE = "*"  # stands for all of a sentence's regions
 _MAX_OPERATORS = 200  # evaluation recurses

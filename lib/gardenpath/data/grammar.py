@@ -1,4 +1,4 @@
-"""A small seeded grammar that writes Universal Dependencies trees.
+"""The model-written word lists, and a small seeded grammar that writes dependency trees with them.
 
 Every noun fills every role, and adverbs, adjectives, pronouns and fronted phrases shift
 positions, so neither a noun's identity nor its place gives its role away. The stimuli's
@@ -7,10 +7,19 @@ ambiguous verbs are not in its lexicon.
 
 import random
 from dataclasses import dataclass, field
+from functools import cache
 
 import conllu
+import pandas as pd
 
-from gardenpath.data.lexicon import lexicon
+from gardenpath.runs.files import shipped
+
+
+@cache
+def lexicon() -> dict[str, list[str]]:
+    """Words by class. A repeated word is drawn more often."""
+    table = pd.read_csv(shipped("data_csv") / "lexicon.csv")
+    return {str(name): list(words) for name, words in table.groupby("class")["word"]}
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ import pandas as pd
 from gardenpath.data.cautions import Caution
 from gardenpath.data.contrasts import CLAUSE_END, LABELS, UNCLEAR, WORD
 from gardenpath.data.tables import Source, Table, one_spelling, read_table, whole_number
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 FORMAT_VERSION = 1
 COLUMNS = ("feature", "category")

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from gardenpath.data.alignment import Roles, carry_over
 from gardenpath.data.cautions import Caution
 from gardenpath.data.regions import divide, join_regions, split_at_bars, words_of
+from gardenpath.data.roles import Roles, carry_over
 from gardenpath.data.tables import REGION, CellError, Table
 
 _START_TOKEN = "bos"

@@ -9,10 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from gardenpath.data.alignment import align
 from gardenpath.data.marked import has_bars, marked_versions, region_columns
-from gardenpath.data.roles import with_all_roles
-from gardenpath.data.spacing import spaced
+from gardenpath.data.regions import spaced
+from gardenpath.data.roles import align, with_all_roles
 from gardenpath.data.tables import CellError, Table, item_names, one_spelling
 
 LAYOUTS = (

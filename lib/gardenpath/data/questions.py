@@ -8,6 +8,7 @@ from gardenpath.data.contrasts import condition_name
 from gardenpath.data.downloads import fetch
 from gardenpath.data.stimuli import in_paper_order, load_stimuli
 from gardenpath.data.tables import Source, Table, one_spelling, read_table, whole_number
+from gardenpath.runs.files import shipped
 
 COLUMNS = ("sentence", "comp_question_yes", "comp_question_no")
 _OPTIONAL = ("condition", "ambiguous")
@@ -102,3 +103,7 @@ def _with_prefixes(sentences: pd.DataFrame, known: pd.DataFrame | None) -> pd.Da
     items = zip(sentences["condition"], sentences["number"], strict=True)
     groups = pd.Series([f"{item[0]} {verb_of.get(item, item[1])}" for item in items])
     return sentences.assign(prefix_roles=prefix_roles, cluster=groups.factorize()[0])
+
+
+def easy_questions() -> pd.DataFrame:
+    return load_questions(shipped("data_csv") / "easy_questions.csv")

@@ -10,7 +10,7 @@ from gardenpath.data.contrasts import Rule, condition_name
 from gardenpath.data.label_table import label_name, split_features
 from gardenpath.data.roles import roles_in_order
 from gardenpath.data.tables import Source, Table, read_table, tidy_name, whole_number
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 LAYOUTS = (("role", "action", "label"), ("role", "action", "feature"))
 COLUMNS = ("condition", "role", "action", "label", "feature", "strength", "dictionary")

@@ -20,6 +20,7 @@ from gardenpath.data.regions import (
     word_starts,
     words_of,
 )
+from gardenpath.data.roles import merged_order
 from gardenpath.data.stimuli import (
     COLUMNS,
     OPTIONAL,
@@ -40,7 +41,7 @@ from gardenpath.data.tables import (
     read_table,
     tidy_name,
 )
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 LAYOUTS = (("item", "condition", "sentence"), ("item", "condition", "region_*"))
 NO_FACTORS, MOST_FACTORS = "none", 3
@@ -276,3 +277,16 @@ def full_and_control(items: pd.DataFrame) -> Sentences:
             regions.append(_around(place, len(texts[-1].split())))
     own = pd.DataFrame(rows, columns=["condition", "item", "cluster", "version"])
     return Sentences(own, list(own["condition"]), list(own["item"]), texts, regions)
+
+
+def labelled_regions(sentences: Sentences, regions: pd.DataFrame) -> pd.DataFrame:
+    """`by_region` with each row's `condition` and its item as `cluster`, in reading order."""
+    source = regions["sentence_index"].to_list()
+    table = regions.assign(
+        condition=[sentences.conditions[n] for n in source],
+        cluster=[sentences.items[n] for n in source],
+    )
+    order = merged_order(sentences.regions)
+    if all(name.isdecimal() for name in order):
+        order.sort(key=int)
+    return table.sort_values("region", key=lambda names: names.map(order.index), kind="stable")

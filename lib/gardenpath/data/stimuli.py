@@ -12,8 +12,8 @@ from gardenpath.data import pairs
 from gardenpath.data.contrasts import CONTRASTS, condition_name, word_roles
 from gardenpath.data.downloads import fetch
 from gardenpath.data.marked import has_bars, marked_versions, region_columns
+from gardenpath.data.regions import spaced
 from gardenpath.data.roles import has_own_roles, with_all_roles, words_by_role
-from gardenpath.data.spacing import spaced
 from gardenpath.data.tables import (
     CellError,
     Source,
@@ -23,8 +23,8 @@ from gardenpath.data.tables import (
     read_table,
     whole_number,
 )
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.paths import shipped
+from gardenpath.messages import InputError
+from gardenpath.runs.files import shipped
 
 VERSIONS = ("ambiguous", "gp", "post")
 SENTENCES = tuple(f"sentence_{name}" for name in VERSIONS)
@@ -214,3 +214,16 @@ def _ending(item: dict[Any, Any]) -> dict[str, Any]:
     if bool(full) != bool(control) or not control.endswith(rest):
         raise CellError("sentence_control", "it should end in the same words as sentence_full")
     return {"ending": rest.strip()}
+
+
+def continuation_sets() -> pd.DataFrame:
+    """Model-written. Each `set` and `condition` lists its GP continuations and then as many others."""
+    return pd.read_csv(shipped("data_csv") / "robustness" / "continuations.csv")
+
+
+def with_continuations(items: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The items whose condition has the named set. Scores then sum over each reading's share."""
+    table = continuation_sets()
+    texts = table[table["set"] == name].groupby("condition")["continuation"]
+    own = items["condition"].map(texts.agg(lambda each: tuple(map(spaced, each))).to_dict())
+    return items.assign(continuations=own).dropna(subset="continuations")

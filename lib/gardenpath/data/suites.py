@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
+from gardenpath.data.delimited import read_text
 from gardenpath.data.formulas import WHOLE, Formula, parse_formula
 from gardenpath.data.tables import Table, read_table, require_readable, whole_number
-from gardenpath.data.text import read_text
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 SUFFIXES = (".json", ".jsonl")
 _METRICS = ("sum", "mean")  # of a region's tokens

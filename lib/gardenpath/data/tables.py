@@ -13,9 +13,8 @@ import pandas as pd
 
 from gardenpath.data import workbooks
 from gardenpath.data.cautions import Caution, invisible_characters, listing, surprises, warn
-from gardenpath.data.delimited import Record, records
-from gardenpath.data.text import read_text
-from gardenpath.runs.errors import InputError
+from gardenpath.data.delimited import Record, read_text, records
+from gardenpath.messages import InputError
 from gardenpath.runs.files import unquote_formula
 
 MAX_ROWS = 100_000

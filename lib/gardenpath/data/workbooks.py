@@ -9,7 +9,7 @@ from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _MAX_UNPACKED_BYTES = 200_000_000

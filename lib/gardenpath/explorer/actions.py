@@ -9,7 +9,7 @@ from gardenpath.explorer import rules
 from gardenpath.explorer.search import SEARCHES, by_name
 from gardenpath.explorer.session import Session
 from gardenpath.explorer.state import Feature, Swap, Target, name_of
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 
 # By name: the function, and the part of the page where its refusal belongs.
 ACTIONS: dict[str, tuple[Callable[..., None], str]] = {}

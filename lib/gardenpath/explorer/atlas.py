@@ -9,22 +9,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gardenpath.circuits.annotations import Annotations
+from gardenpath import inputs
 from gardenpath.circuits.attribution import ERROR
 from gardenpath.circuits.contexts import Contexts
 from gardenpath.circuits.edges import find_edges
-from gardenpath.circuits.labels import firing_profile, labelled
+from gardenpath.circuits.label_files import Annotations
+from gardenpath.circuits.labels import assign_labels, firing_profile, labelled
 from gardenpath.data.contrasts import UNCLEAR
+from gardenpath.data.folds import Fold, transfer
 from gardenpath.data.label_table import feature_names
 from gardenpath.data.stimuli import VERSIONS, version
-from gardenpath.data.word_classes import CLASSES
-from gardenpath.experiment.experiment import Experiment
-from gardenpath.experiment.search import circuit_on
+from gardenpath.data.treebank import CLASSES
 from gardenpath.explorer import markup
+from gardenpath.messages import InputError
+from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import encode
-from gardenpath.runs.errors import InputError
+from gardenpath.runs.run import Run
 from gardenpath.saes.corpus import ROW_TOKENS, sampled_rows
 from gardenpath.saes.published import neuronpedia_url
+from gardenpath.saes.store import Dictionaries
+from gardenpath.searching import search
 
 FEATURE = ["site", "feature"]
 _ABOUT = ["label", "evidence", "high"]
@@ -37,30 +41,57 @@ _UNPUBLISHABLE = re.compile(
 
 
 class Atlas:
-    def __init__(self, inputs: Experiment) -> None:
-        self.run, self.lm, self.saes, self.items = inputs.run, inputs.lm, inputs.saes, inputs.items
-        lm, saes, scale = self.lm, self.saes, self.run.scale
-        self._starting_labels = inputs.labels
-        self.profile = firing_profile(lm, saes, inputs.labelling_sentences).set_index(FEATURE)
-        high = inputs.automatic_labels.set_index(FEATURE)["high"]
+    def __init__(
+        self, run: Run, lm: LanguageModel, saes: Dictionaries, items: pd.DataFrame
+    ) -> None:
+        self.run, self.lm, self.saes, self.items = run, lm, saes, items
+        scale = run.scale
+        self._starting_labels = inputs.labels(run, lm, saes)
+        profile = firing_profile(lm, saes, inputs.labelling_sentences(run))
+        self.profile = profile.set_index(FEATURE)
+        high = assign_labels(profile).set_index(FEATURE)["high"]
         self._high, self._typical_high = high.to_dict(), high.groupby("site").median().to_dict()
         versions = (version(self.items, name) for name in reversed(VERSIONS))
         self.roles_of = {
             text: roles for table in versions for text, roles in table[["text", "roles"]].to_numpy()
         }
         self.contexts = Contexts(lm, saes, sampled_rows(lm, scale.unseen_tokens, "unseen"))
-        circuits, edges = [], []
-        for condition, own in self.items.groupby("condition", sort=False):
-            circuits.append(_circuit(inputs, own))
-            found = find_edges(lm, saes, own, circuits[-1], scale.steps)
-            edges.append(found.assign(condition=condition))
+        whole = transfer(items, items, "all")
+        circuits = self._circuits(whole)
+        edges = [
+            find_edges(lm, saes, fold.discovery, circuit, scale.steps).assign(
+                condition=fold.condition
+            )
+            for fold, circuit in zip(whole, circuits, strict=True)
+        ]
         self.nodes = pd.concat(circuits, ignore_index=True).query(f"feature != {ERROR}")
         self.edges = pd.concat(edges).sort_values("weight", key=abs, ascending=False)
         path, published = Path(self.run["annotations"]).expanduser(), saes.source == "published"
-        self.annotations = Annotations(path, _to_label(inputs, self.nodes), saes.key, published)
-        self.warnings = inputs.warnings
+        self.annotations = Annotations(path, self._to_label(), saes.key, published)
+        self.warnings = run.warnings
         self._labels_from: pd.DataFrame | None = None
         self.evidence = lru_cache(_CARDS_KEPT)(self._evidence)
+
+    def _circuits(self, folds: list[Fold]) -> list[pd.DataFrame]:
+        circuits = []
+        for found in search(self.run, self.lm, [self.saes], folds):
+            # The paper's format wants a token position: take the first item that has the role.
+            prompts = encode(self.lm.vocabulary, found.fold.discovery)[::-1]
+            places = {role: n for prompt in prompts for n, role in enumerate(prompt.roles)}
+            position = found.circuit["role"].map(places)
+            circuits.append(found.circuit.assign(condition=found.fold.condition, position=position))
+        return circuits
+
+    def _to_label(self) -> pd.DataFrame:
+        """The nodes, and the other features that `causal` finds on half of the items at a time.
+        It takes a feature that a label file lacks to be unclear, and would drop that clamp."""
+        try:
+            folds = inputs.folds(self.run, self.items)
+        except InputError:  # too few items to split, so causal cannot run on them either
+            return self.nodes
+        halves = pd.concat(self._circuits(folds)).query(f"feature != {ERROR}")
+        others = halves[~feature_names(halves).isin(feature_names(self.nodes))]
+        return pd.concat([self.nodes, others.drop_duplicates(FEATURE)], ignore_index=True)
 
     @property
     def labels(self) -> pd.DataFrame:
@@ -185,27 +216,6 @@ class Atlas:
 
 def _keys(table: pd.DataFrame) -> Iterator[tuple[str, int]]:
     return zip(table["site"].tolist(), table["feature"].tolist(), strict=True)
-
-
-def _circuit(experiment: Experiment, items: pd.DataFrame) -> pd.DataFrame:
-    circuit = circuit_on(experiment, items)
-    # The paper's format wants a token position: take the first item that has the role.
-    prompts = encode(experiment.lm.vocabulary, items)[::-1]
-    position = {role: n for prompt in prompts for n, role in enumerate(prompt.roles)}
-    condition = items["condition"].iloc[0]
-    return circuit.assign(condition=condition, position=circuit["role"].map(position))
-
-
-def _to_label(experiment: Experiment, nodes: pd.DataFrame) -> pd.DataFrame:
-    """The nodes, and the other features that `causal` finds on half of the items at a time.
-    It takes a feature that a label file lacks to be unclear, and would drop that clamp."""
-    try:
-        folds = experiment.folds
-    except InputError:  # too few items to split, so causal cannot run on them either
-        return nodes
-    halves = pd.concat(_circuit(experiment, fold.discovery) for fold in folds)
-    others = halves[~feature_names(halves).isin(feature_names(nodes))].query(f"feature != {ERROR}")
-    return pd.concat([nodes, others.drop_duplicates(FEATURE)], ignore_index=True)
 
 
 def _overridden(labels: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from gardenpath.data import contrasts
 from gardenpath.data.label_table import feature_names
-from gardenpath.display.theme import GP, GREY, NON_GP, colors
-from gardenpath.runs.site_names import layer_of
+from gardenpath.show.theme import GP, GREY, NON_GP, colors
+from gardenpath.sites import layer_of
 
 # Warm for the garden path's labels and cool for the other reading's.
 LABEL_COLORS = {

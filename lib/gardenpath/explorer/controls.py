@@ -6,9 +6,9 @@ from typing import Any
 import altair as alt
 import ipywidgets as widgets
 
-from gardenpath.display.theme import mime_bundle
 from gardenpath.explorer import markup
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
+from gardenpath.show.theme import mime_bundle
 
 
 class Panel:

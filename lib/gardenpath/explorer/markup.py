@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from gardenpath.circuits.steering import Prediction
-from gardenpath.display.theme import GP, NON_GP
+from gardenpath.show.theme import GP, NON_GP
 
 STYLE = """<style>
 .gpx { line-height: 1.45; overflow-wrap: anywhere; }

@@ -8,7 +8,7 @@ import pandas as pd
 from gardenpath.data.rules import COLUMNS, load_rules
 from gardenpath.explorer.session import Session
 from gardenpath.explorer.state import name_of
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 from gardenpath.runs.files import write_csv
 from gardenpath.runs.model_names import PYTHIA
 from gardenpath.runs.parameters import NOTEBOOKS, changed

@@ -11,8 +11,8 @@ from gardenpath.circuits.labels import MIN_FIRINGS
 from gardenpath.data.stimuli import spaced
 from gardenpath.explorer.atlas import FEATURE, Atlas
 from gardenpath.explorer.state import Feature
+from gardenpath.messages import InputError
 from gardenpath.models.architectures import architecture_of
-from gardenpath.runs.errors import InputError
 
 _CANDIDATES = 20  # per site: the features with the largest logit, whose rank is then worked out
 _PROMOTED = 50  # a token counts as promoted if it ranks this high for a feature

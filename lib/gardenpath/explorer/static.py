@@ -13,10 +13,10 @@ from gardenpath.circuits.plans import STRENGTHS, at_strength
 from gardenpath.circuits.steering import predict
 from gardenpath.data.contrasts import title
 from gardenpath.data.folds import Fold, subsample
-from gardenpath.display.theme import GP, NON_GP
 from gardenpath.explorer import markup
 from gardenpath.explorer.atlas import Atlas
 from gardenpath.models.prompts import encode
+from gardenpath.show.theme import GP, NON_GP
 
 _SENTENCES, _PER_LABEL = 4, 2
 # After Back, a browser would otherwise restore the controls without redrawing the view.

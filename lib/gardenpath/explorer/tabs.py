@@ -13,7 +13,7 @@ from gardenpath.explorer.node_map import node_map
 from gardenpath.explorer.rules import stimulus_roles, word_roles
 from gardenpath.explorer.search import SEARCHES
 from gardenpath.explorer.session import ATTRIBUTED, Session
-from gardenpath.runs.site_names import layer_of
+from gardenpath.sites import layer_of
 
 _LISTED, _PER_CELL, _EDGES_PER_NODE = 25, 4, 2
 

@@ -2,13 +2,13 @@
 
 from gardenpath.circuits.labels import HIGH
 from gardenpath.data.contrasts import LABELS, title
-from gardenpath.display.theme import GP, GREY, NON_GP
 from gardenpath.explorer import markup, rules
 from gardenpath.explorer.charts import LABEL_COLORS
 from gardenpath.explorer.session import Session
 from gardenpath.explorer.state import TABS, name_of
 from gardenpath.explorer.tabs import CONTENTS
 from gardenpath.explorer.templates import TEMPLATES
+from gardenpath.show.theme import GP, GREY, NON_GP
 
 
 def render(session: Session, template: str = "explorer.html") -> str:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from gardenpath.explorer.templates import TEMPLATES
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 from gardenpath.runs.run import Run
 
 _BAR = re.compile(r"(.+?): +(\d+)% \|.*\| (.*)")  # as `runs.progress` draws one
@@ -47,18 +47,18 @@ class Worker(threading.Thread):
             with _listening(self._report):
                 self._report("Loading the model")
                 # Here, because torch takes seconds to import and the page is already showing.
-                from gardenpath.experiment.experiment import Experiment
+                from gardenpath import inputs
                 from gardenpath.explorer.actions import respond
                 from gardenpath.explorer.atlas import Atlas
                 from gardenpath.explorer.session import Session
                 from gardenpath.explorer.view import render
 
-                experiment = Experiment(self._run, always_search=True)
-                _ = experiment.lm
+                items = inputs.items(self._run)
+                lm = inputs.model(self._run, items)
                 self._report("Loading or training dictionaries")
-                _ = experiment.saes
+                (saes,) = inputs.dictionaries(self._run, lm)
                 self._report("Labelling features and finding circuits")
-                session = Session(Atlas(experiment))
+                session = Session(Atlas(self._run, lm, saes, items))
             session.watchers.append(lambda: self._draw(render(session)))
             self._draw(render(session))
         except (InputError, OSError) as error:

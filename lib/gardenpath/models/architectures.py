@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.site_names import all_sites, kind_of, layer_of
+from gardenpath.messages import InputError
+from gardenpath.sites import all_sites, kind_of, layer_of
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,23 @@ from functools import partial
 
 import pandas as pd
 
+from gardenpath.data.questions import easy_questions
+from gardenpath.messages import InputError, progress
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.prompts import KEYS, Batch, encode, prompts_key, require_table, with_keys
+from gardenpath.models.prompts import (
+    KEYS,
+    Batch,
+    Prompt,
+    encode,
+    prompts_key,
+    require_table,
+    with_keys,
+)
 from gardenpath.models.scoring import measures, read_out, score
 from gardenpath.models.shortcuts import shortcuts
 from gardenpath.models.tokens import Vocabulary
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.progress import progress
-from gardenpath.stats.ranking import auc_values
+from gardenpath.stats.intervals import auc_values
 
 _FIRST_OPTION, _SECOND_OPTION = ("Yes", "A"), ("No", "B")
 # Each opens with the sentence, so that its words keep their roles.
@@ -93,11 +101,13 @@ def _check_questions(questions: pd.DataFrame) -> None:
         raise InputError(f"{condition} has more than one item {item!r}. Give each its own name.")
 
 
-def _score_sharing_prefixes(lm: LanguageModel, items: pd.DataFrame) -> pd.DataFrame:
+def _score_sharing_prefixes(
+    lm: LanguageModel, items: pd.DataFrame, prompts: list[Prompt]
+) -> pd.DataFrame:
     """As `score`, but a template or sentence that several prompts open with is run once a batch."""
     if not lm.has_sites:
         return score(lm, items)
-    prompts = sorted(encode(lm.vocabulary, items), key=lambda prompt: prompt.ids)
+    prompts = sorted(prompts, key=lambda prompt: prompt.ids)
     rows = max(2 * lm.batch_tokens // max(len(prompt.ids) for prompt in prompts), 1)
     tables = []
     for start in progress(range(0, len(prompts), rows), "Asking"):
@@ -111,9 +121,10 @@ def _score_sharing_prefixes(lm: LanguageModel, items: pd.DataFrame) -> pd.DataFr
 
 
 def _cached_scores(lm: LanguageModel, items: pd.DataFrame) -> pd.DataFrame:
-    key = {"model": lm.key, "prompts": prompts_key(encode(lm.vocabulary, items))}
+    prompts = encode(lm.vocabulary, items)
+    key = {"model": lm.key, "prompts": prompts_key(prompts)}
     entry = Entry("answers", key, f"{lm.name}, {len(items)} questions")
-    scores = entry.table(partial(_score_sharing_prefixes, lm, items))
+    scores = entry.table(partial(_score_sharing_prefixes, lm, items, prompts))
     return scores.assign(**{name: items[name].array for name in KEYS})
 
 
@@ -129,3 +140,22 @@ def ask(
     table = graded(prompts[KEYS].merge(scores), prompts).drop(columns="delta_p")
     table = with_auc(table, ["condition", "version"])
     return table.rename(columns={"p_gp": "p_yes", "p_non_gp": "p_no"})
+
+
+def prompt_trials(lm: LanguageModel, prompt: str, chat: bool) -> pd.DataFrame:
+    """That `prompt` and `chat` setting, or for `best` every one, with its scores on the easy questions.
+
+    The first row is the one to use: the highest AUC, then accuracy, then the plainest.
+    """
+    settings = [(prompt, chat)]
+    if prompt == "best":
+        chats = (False, True) if lm.vocabulary.tokenizer.chat_template else (False,)
+        settings = [(wording, in_chat) for in_chat in chats for wording in PROMPTS]
+    rows = []
+    for wording, in_chat in settings:
+        answers = ask(lm, easy_questions(), in_chat, wording)
+        rows.append((wording, in_chat, round(answers["auc"].mean(), 6), answers["correct"].mean()))
+    trials = pd.DataFrame(rows, columns=["prompt", "chat", "auc", "accuracy"])
+    return trials.sort_values(
+        ["auc", "accuracy"], ascending=False, kind="stable", ignore_index=True
+    )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from gardenpath.messages import InputError, notice
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.products import (
     byte_product,
@@ -16,9 +17,7 @@ from gardenpath.models.products import (
     to_bytes,
     uses_eight_bits,
 )
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.progress import notice
-from gardenpath.runs.site_names import layer_of
+from gardenpath.sites import layer_of
 
 _CPU_SIZE = 768  # of the square matrices that are timed
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from gardenpath.messages import InputError
 from gardenpath.models.architectures import (
     ARCHITECTURES,
     Site,
@@ -16,13 +17,11 @@ from gardenpath.models.architectures import (
     sites_of,
     writers_of,
 )
-from gardenpath.models.devices import total_memory
-from gardenpath.models.float32_head import keep_head_in_float32
+from gardenpath.models.devices import keep_head_in_float32, total_memory
 from gardenpath.models.products import speed_up
 from gardenpath.models.tokens import Vocabulary
 from gardenpath.models.tracing import Edit, Tracer
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.site_names import site_order
+from gardenpath.sites import site_order
 
 
 @dataclass(eq=False)

@@ -11,12 +11,12 @@ import transformers
 from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
+from gardenpath.data.hub import folder_revision, hub_file, locate, pretrained
+from gardenpath.messages import InputError
 from gardenpath.models.architectures import ARCHITECTURES, TEXT_PARTS
 from gardenpath.models.devices import pick_device, pick_dtype
-from gardenpath.models.hub import folder_revision, hub_file, locate, pretrained
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.tokens import load_vocabulary
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.model_names import short_name
 
 

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from gardenpath.data.cautions import listing
+from gardenpath.messages import InputError
 from gardenpath.models.tokens import WORD_END, Vocabulary
-from gardenpath.runs.errors import InputError
 
 KEYS = ["condition", "item", "cluster"]
 

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from gardenpath.messages import InputError
 from gardenpath.runs.cache import Entry, make_room
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import lock_for
 
 Recorded = TypeVar("Recorded")

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from gardenpath.models.language_model import LanguageModel, require_finite
+from gardenpath.models.products import top_k
 from gardenpath.models.rough import RoughModel
-from gardenpath.models.top_k import top_k
 
 TOP_K, TEMPERATURE = 300, 0.9
 _HEAD_ROWS = 128  # so that their logits stay in the processor's cache

@@ -9,12 +9,11 @@ import torch
 
 from gardenpath.data.cautions import warn
 from gardenpath.data.regions import word_starts, words_of
+from gardenpath.messages import InputError, progress
 from gardenpath.models.boundaries import word_corrections
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.prompts import by_length, pad
 from gardenpath.models.tracing import Edit
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.progress import progress
 
 
 def word_surprisal(

@@ -10,8 +10,8 @@ from typing import Any
 from transformers import AutoConfig, AutoTokenizer
 
 from gardenpath.data.cautions import typed_tokens, warn
-from gardenpath.models.hub import locate, pretrained
-from gardenpath.runs.errors import InputError
+from gardenpath.data.hub import locate, pretrained
+from gardenpath.messages import InputError
 
 START_TOKENS = ("default", "add", "add_with_space")
 WORD_BOUNDARIES = ("leading", "corrected")

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from gardenpath.data.treebank import Sentence
-from gardenpath.probes.probe import Probe
-from gardenpath.probes.transitions import S1_HEADS_S2, SHIFT
+from gardenpath.probes.probe import S1_HEADS_S2, SHIFT, Probe
 
 BEAM = 10
 

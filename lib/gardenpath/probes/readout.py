@@ -11,9 +11,8 @@ from gardenpath.circuits.attribution import ERROR, find_circuit, node_scores
 from gardenpath.circuits.clamps import Clamper
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import Batch, batches, encode, with_keys
-from gardenpath.probes.probe import Probe
+from gardenpath.probes.probe import S2_HEADS_S1, SHIFT, Probe
 from gardenpath.probes.store import open_probe
-from gardenpath.probes.transitions import S2_HEADS_S1, SHIFT
 from gardenpath.saes.store import Dictionaries
 
 

@@ -9,15 +9,14 @@ import torch
 from torch import Tensor
 
 from gardenpath.data.treebank import Sentence
+from gardenpath.messages import InputError, progress
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.word_states import word_states
+from gardenpath.models.streaming import word_states
 from gardenpath.probes.decoding import attachment, parse
 from gardenpath.probes.probe import Probe, train_probe, training_examples
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import file_hash, fingerprint
-from gardenpath.runs.progress import progress
-from gardenpath.runs.site_names import layer_of
+from gardenpath.sites import layer_of
 
 
 def _file_name(site: str) -> str:
@@ -61,7 +60,7 @@ def open_probe(lm: LanguageModel, path: Path) -> Probe:
     return Probe.load(path, lm.width).to(lm.device)
 
 
-def evaluate(
+def evaluate_probes(
     lm: LanguageModel, probes: Mapping[str, Path], sentences: Sequence[Sentence]
 ) -> pd.DataFrame:
     """`attachment` counts by `site`, from beam search over whole sentences. Cached."""

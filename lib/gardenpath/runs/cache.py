@@ -11,16 +11,17 @@ from typing import Any
 
 import pandas as pd
 
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.files import file_hash, fingerprint, lock_for, replacing_folder
-from gardenpath.runs.paths import cache_root
-from gardenpath.runs.progress import notice
+from gardenpath.messages import InputError, notice
+from gardenpath.runs.files import cache_root, file_hash, fingerprint, lock_for, replacing_folder
 
 FORMAT_VERSION = 1
 _MANIFEST = "entry.json"
 
-# Raise a method's version whenever its output changes for the same inputs.
+# Raise a method's version whenever its output changes for the same inputs, as its snapshot in
+# tests/snapshots then demands. That rebuilds its entries, and makes the runs that used it stale.
 METHOD_VERSIONS = {
+    "scoring": 1,
+    "intervals": 1,
     "corpus": 3,
     "activations": 1,
     "dictionary": 3,
@@ -43,6 +44,12 @@ METHOD_VERSIONS = {
     "signals": 1,
     "patching": 1,
 }
+USED_METHODS: dict[str, int] = {}  # since this process's run started, for its record
+
+
+def method_version(name: str) -> int:
+    USED_METHODS[name] = METHOD_VERSIONS[name]
+    return METHOD_VERSIONS[name]
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return f"{self.kind}-{fingerprint([METHOD_VERSIONS[self.kind], self.key])}"
+        return f"{self.kind}-{fingerprint([method_version(self.kind), self.key])}"
 
     @property
     def folder(self) -> Path:

@@ -1,4 +1,4 @@
-"""Fingerprints of content, and writes that happen whole or not at all."""
+"""Where files live, their fingerprints, and writes that happen whole or not at all."""
 
 import hashlib
 import json
@@ -11,7 +11,23 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import platformdirs
 from filelock import FileLock
+
+PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def shipped(folder: str) -> Path:
+    """`notebooks` or `data_csv`: inside the package in a wheel, beside `lib/` in a checkout."""
+    packaged = PACKAGE / folder
+    return packaged if packaged.is_dir() else PACKAGE.parents[1] / folder
+
+
+def cache_root() -> Path:
+    root = Path(os.environ.get("GARDENPATH_CACHE") or platformdirs.user_cache_dir("gardenpath"))
+    root.mkdir(parents=True, exist_ok=True)
+    return root
+
 
 # Text that a spreadsheet would run. After a sign, a number (-2.5e3) or plain words (+comma, the
 # usual name for a condition) compute nothing, and are left alone.

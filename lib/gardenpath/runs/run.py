@@ -6,78 +6,125 @@ import shlex
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import psutil
 
-from gardenpath.runs.cache import METHOD_VERSIONS
-from gardenpath.runs.code import library_code
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.executed import OUTPUTS
-from gardenpath.runs.files import file_hash, replacing_folder, write_csv
+from gardenpath.messages import InputError, notice
+from gardenpath.runs.cache import USED_METHODS, method_version
+from gardenpath.runs.declarations import CHAPTERS
+from gardenpath.runs.files import file_hash, replacing_folder, shipped, write_csv
 from gardenpath.runs.model_names import PYTHIA
-from gardenpath.runs.parameters import NOTEBOOKS, changed, resolve, run_name
-from gardenpath.runs.paths import shipped
-from gardenpath.runs.progress import notice
-from gardenpath.runs.scales import SCALES, Scale
+from gardenpath.runs.parameters import (
+    NOTEBOOKS,
+    PARAMETERS,
+    SCALES,
+    Scale,
+    changed,
+    resolve,
+    run_name,
+)
 
 FORMAT_VERSION = 1
+OUTPUTS = "outputs.json"  # in every run's folder: what its page showed, for a report
 _LIBRARIES = ("gardenpath", "torch", "transformers", "nnsight", "pandas", "numpy")
+# What a chapter goes by when it lacks the parameter.
+_ASSUMED = {name: parameter.default for name, parameter in PARAMETERS.items()}
+_ASSUMED |= {"dictionaries": "local", "labels": "auto"}
+
+Tables = Mapping[str, pd.DataFrame]  # a run's results, by the names of their files
 
 
-@dataclass
+class Draws(NamedTuple):
+    """One set's part of a random control's draws, so that more sets do not multiply them."""
+
+    size: int
+    seed: int
+    first: int
+
+    def numbered(self, scores: pd.DataFrame, intervention: str) -> pd.DataFrame:
+        """The control's scores, with a `draw` number that no other set has."""
+        table = scores.rename(columns={"plan": "draw"})
+        return table.assign(draw=table["draw"] + self.first, intervention=intervention)
+
+
+@dataclass(eq=False)
 class Run:
     notebook: str
     parameters: dict[str, Any]
+    name: Path  # fixed at the start, because it hashes files that may be edited during the run
+    design: list[str] = field(default_factory=lambda: ["prefixes"])  # of its stimuli
+    facts: dict[str, Any] = field(default_factory=dict)  # what verdicts need beside the tables
     model_revision: str = ""
     inputs: dict[str, str] = field(default_factory=dict)  # name to hash
-    started: float = field(default_factory=time.time)
     runs_read: dict[str, str] = field(default_factory=dict)  # other runs, with their tables' hash
-    code: list[str] = field(default_factory=list)  # hashes of the library code that it rests on
-    design: list[str] = field(default_factory=lambda: ["prefixes"])  # of its stimuli
+    remarks: list[str] = field(default_factory=list)  # shown at the top of the page
+    warnings: list[str] = field(default_factory=list)  # likewise, but prominent, and as plain text
+    started: float = field(default_factory=time.time)
 
-    def __post_init__(self) -> None:
-        # Fixed now, because the variant hashes input files that may be edited during the run.
-        self.name = run_name(self.notebook, self.parameters)
-        self.folder = Path(self.parameters["results"]).expanduser() / self.name
+    @classmethod
+    def of(cls, notebook: str, given: Mapping[str, Any]) -> "Run":
+        parameters = resolve(notebook, given)
+        return cls(notebook, parameters, run_name(notebook, parameters))
 
     def __getitem__(self, name: str) -> Any:
-        return self.parameters[name]
+        return self.parameters.get(name, _ASSUMED[name])
+
+    @property
+    def folder(self) -> Path:
+        return Path(self["results"]).expanduser() / self.name
 
     @property
     def scale(self) -> Scale:
         scale = SCALES[self["scale"]]
-        return replace(scale, draws=self.parameters.get("draws") or scale.draws)
+        return replace(scale, draws=self["draws"] or scale.draws)
 
     @property
     def command(self) -> str:
-        model = self.parameters.get("model", PYTHIA)
-        given = ({} if model == PYTHIA else {"model": model}) | changed(self.parameters)
+        model = {} if self["model"] == PYTHIA else {"model": self["model"]}
+        given = model | changed(self.parameters)
         options = "".join(f" -p {k} {shlex.quote(str(v))}" for k, v in given.items())
         return f"papermill notebooks/{self.notebook}.ipynb out.ipynb{options}"
 
+    def varied(self, **changes: Any) -> "Run":
+        """Under other settings, and with nothing that it uses noted in this run."""
+        return Run(self.notebook, self.parameters | changes, self.name)
+
+    def draws(self, repeat: int, thinned: int = 1) -> Draws:
+        size = max(-(-self.scale.draws // (thinned * self["repeats"])), 2)
+        mixed = np.random.SeedSequence([self["seed"], repeat]).generate_state(1)[0]
+        return Draws(size, int(mixed) if repeat else self["seed"], repeat * size)
+
+    def warn(self, warning: str) -> None:
+        """In the terminal now, and at the top of the page."""
+        notice(warning)
+        self.warnings.append(warning)
+
     def write(
-        self, tables: Mapping[str, pd.DataFrame], summary: list[str], outputs: Sequence[dict] = ()
+        self, tables: Tables, summary: list[str], outputs: Sequence[dict] = ()
     ) -> dict[str, Any]:
         """Replace the run's folder in one step, so that it never mixes two runs."""
+        method_version("intervals")  # every page draws them
         record = {
             "format": FORMAT_VERSION,
             "notebook": self.notebook,
             "name": self.name.as_posix(),
             "command": self.command,
             "parameters": {k: v for k, v in self.parameters.items() if k != "results"},
+            "scale": asdict(self.scale),
             "design": self.design,
+            "facts": self.facts,
             "model_revision": self.model_revision,
             "inputs": self.inputs,
             "runs_read": self.runs_read,
             "own_data": own_data(self.notebook),
             "libraries": {name: version(name) for name in _LIBRARIES},
-            "methods": METHOD_VERSIONS,
-            "code": " ".join(self.code),
+            "methods": {"chapter": CHAPTERS[self.notebook].version, **USED_METHODS},
             "started": round(self.started, 3),
             "seconds": round(time.time() - self.started, 1),
             "peak_memory_gb": round(peak_memory() / 1e9, 2),
@@ -88,9 +135,13 @@ class Run:
                 write_csv(table, staging / f"{name}.csv")
             if outputs:
                 (staging / OUTPUTS).write_text(json.dumps(list(outputs)), "utf-8")
-            (staging / "run.json").write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+            write_record(record, staging)
         notice("\n  ".join([f"results are in {self.folder}", *summary]))
         return record
+
+
+def write_record(record: Mapping[str, Any], folder: Path) -> None:
+    (folder / "run.json").write_text(json.dumps(record, indent=2) + "\n", "utf-8")
 
 
 def start_run(notebook: str, namespace: Mapping[str, Any]) -> Run:
@@ -99,10 +150,11 @@ def start_run(notebook: str, namespace: Mapping[str, Any]) -> Run:
     # papermill only warns about a misspelled name, so read the cell that it injected.
     declared, injected = ["", "", *namespace.get("In", [])[:-1]][-2:]
     names = _assigned(injected) if injected.startswith("# Parameters\n") else []
-    values = resolve(notebook, given | {name: namespace.get(name) for name in names})
+    run = Run.of(notebook, given | {name: namespace.get(name) for name in names})
     if "results" in _assigned(declared) and (unused := set(names) - set(_assigned(declared))):
         raise InputError(f"This copy of {notebook} would ignore {min(unused)}. Take a new copy.")
-    return Run(notebook, values, code=sorted(library_code(notebook)))
+    USED_METHODS.clear()
+    return run
 
 
 def _assigned(cell: str) -> list[str]:

@@ -10,15 +10,14 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from gardenpath.data.lexicon import lexicon
+from gardenpath.data.grammar import lexicon
 from gardenpath.data.treebank import load_treebank
+from gardenpath.messages import InputError, progress
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.rough import RoughModel, is_rough
 from gardenpath.models.sampling import sample
-from gardenpath.runs.cache import METHOD_VERSIONS, Entry
-from gardenpath.runs.errors import InputError
+from gardenpath.runs.cache import Entry, method_version
 from gardenpath.runs.files import fingerprint
-from gardenpath.runs.progress import progress
 
 ROW_TOKENS = 24
 _PIECE_ROWS = 512  # a killed run loses at most one piece
@@ -129,7 +128,7 @@ class Corpus:
 def plan_corpus(lm: LanguageModel, source: str | list[str], tokens: int, seed: int) -> Corpus:
     """`source` is a value of the `corpus` parameter, or lines of text."""
     if source == "sampled":
-        key = {"method": METHOD_VERSIONS["corpus"], "openers": lexicon()["opener"]}
+        key = {"method": method_version("corpus"), "openers": lexicon()["opener"]}
         return Corpus(key | {"tokens": tokens, "seed": seed}, tokens)
     lines: Iterable[str]
     if isinstance(source, list):

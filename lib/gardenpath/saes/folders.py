@@ -8,12 +8,11 @@ from pathlib import Path
 from safetensors import SafetensorError
 from torch import nn
 
+from gardenpath.messages import InputError, notice
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.files import file_hash, fingerprint
-from gardenpath.runs.progress import notice
-from gardenpath.saes import formats, native
-from gardenpath.saes.dictionary import Dictionary
+from gardenpath.saes import formats
+from gardenpath.saes.dictionary import Dictionary, describe, load_native
 from gardenpath.saes.store import Stored
 
 _HOOKS = {
@@ -25,7 +24,7 @@ _HOOKS = {
 
 
 def native_file(path: Path) -> Stored:
-    return Stored(path, native.load_native, file_hash(path)[:16])
+    return Stored(path, load_native, file_hash(path)[:16])
 
 
 def scan_folder(lm: LanguageModel, folder: Path, sites: list[str]) -> dict[str, Stored]:
@@ -38,7 +37,7 @@ def scan_folder(lm: LanguageModel, folder: Path, sites: list[str]) -> dict[str, 
                 f"{found[site].path} and {path} both describe {site}. Use a folder with one "
                 "dictionary for each site: of several seeds or trainers, keep one."
             )
-        if read is native.load_native and site in sites:
+        if read is load_native and site in sites:
             found[site] = native_file(path)
         elif site in sites:
             hashes = [file_hash(file) for file in (path, *path.parent.glob("cfg.json"))]
@@ -85,7 +84,7 @@ def _identify(lm: LanguageModel, path: Path) -> tuple[str, Callable[[Path], Dict
         site = re.sub("_(out|post)_layer_?", "_", path.parent.parent.name)
         return _site(lm, path, site), formats.read_marks
     try:
-        about = native.describe(path)
+        about = describe(path)
     except SafetensorError:
         raise InputError(f"{path} is damaged. Replace it with a fresh copy.") from None
     if about and about["revision"] != lm.revision:
@@ -93,7 +92,7 @@ def _identify(lm: LanguageModel, path: Path) -> tuple[str, Callable[[Path], Dict
             f"{path} was trained on {about['model']} (revision {about['revision'][:8]}), not on "
             f"{lm.name} (revision {lm.revision[:8]}). Use that model, or -p dictionaries local."
         )
-    return about.get("site", ""), native.load_native
+    return about.get("site", ""), load_native
 
 
 def _require_model(lm: LanguageModel, path: Path, stated: str | None) -> None:

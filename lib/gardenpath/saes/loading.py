@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from gardenpath.messages import InputError
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.scales import SCALES
-from gardenpath.runs.site_names import select_sites
+from gardenpath.runs.parameters import SCALES
 from gardenpath.saes.folders import native_file, scan_folder
 from gardenpath.saes.local import LocalSet
 from gardenpath.saes.published import published_dictionaries
 from gardenpath.saes.store import Dictionaries
+from gardenpath.sites import select_sites
 
 
 def load_dictionaries(
@@ -39,7 +39,7 @@ def load_dictionaries(
         files = scan_folder(lm, Path(source).expanduser(), wanted)
     if not files:
         raise InputError(f"dictionaries={source} covers none of sites={sites}. Choose others.")
-    return Dictionaries(lm, source, files)
+    return Dictionaries(lm, source, files, repeat)
 
 
 def load_dictionary_sets(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from gardenpath.messages import InputError, progress
 from gardenpath.models.devices import total_memory
 from gardenpath.models.forecast import (
     forecast,
@@ -24,16 +25,13 @@ from gardenpath.models.recordings import recordings, recordings_limit
 from gardenpath.models.rough import RoughModel, is_rough
 from gardenpath.models.streaming import Spill, stream
 from gardenpath.runs.cache import METHOD_VERSIONS, Entry, entry_folder
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.files import fingerprint, lock_for
-from gardenpath.runs.paths import cache_root
-from gardenpath.runs.progress import progress
-from gardenpath.runs.scales import Scale
-from gardenpath.runs.site_names import site_order
+from gardenpath.runs.files import cache_root, fingerprint, lock_for
+from gardenpath.runs.parameters import Scale
 from gardenpath.saes.corpus import in_batches, is_start_token, plan_corpus
-from gardenpath.saes.native import save_dictionary
+from gardenpath.saes.dictionary import save_dictionary
 from gardenpath.saes.training import Recipe, train_on_rows
 from gardenpath.saes.training_rows import TrainingRows, write_rows
+from gardenpath.sites import site_order
 
 _FEATURES_PER_ACTIVE = 8  # at least, or the code would hardly be sparse
 # The time outside the dense products, as a share of those products' time in float32.

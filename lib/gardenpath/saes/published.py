@@ -7,19 +7,16 @@ from zipfile import ZipFile
 
 from huggingface_hub import HfFileSystem, constants, get_hf_file_metadata, hf_hub_url
 
+from gardenpath.data.hub import cached_file, explaining_refusals, hub_file, locate
+from gardenpath.messages import InputError, notice, progress
 from gardenpath.models.forecast import require_disk
-from gardenpath.models.hub import cached_file, hub_file, locate
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.files import file_hash, fingerprint
-from gardenpath.runs.hub_errors import explaining_refusals
+from gardenpath.runs.files import cache_root, file_hash, fingerprint
 from gardenpath.runs.model_names import GEMMA, PYTHIA
-from gardenpath.runs.paths import cache_root
-from gardenpath.runs.progress import notice, progress
-from gardenpath.runs.site_names import all_sites, kind_of, layer_of
 from gardenpath.saes.formats import read_gemma_scope, read_marks
 from gardenpath.saes.store import Stored
+from gardenpath.sites import all_sites, kind_of, layer_of
 
 MARKS_REPO = "saprmarks/pythia-70m-deduped-saes"
 MARKS_ARCHIVE = "dictionaries_pythia-70m-deduped_10.zip"

@@ -8,15 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.streaming import stream
 from gardenpath.models.tracing import Edit
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.progress import progress
 from gardenpath.saes.corpus import ROW_TOKENS, in_batches, is_start_token
 from gardenpath.saes.store import Dictionaries
-
-POOR_VARIANCE, POOR_LOSS = 0.5, 0.5  # below these shares, a dictionary is not to be trusted
 
 
 def _ordinary(lm: LanguageModel, ids: Tensor) -> Tensor:

@@ -8,11 +8,11 @@ from zipfile import BadZipFile
 
 from safetensors import SafetensorError
 
+from gardenpath.messages import InputError
 from gardenpath.models.devices import total_memory
 from gardenpath.models.language_model import LanguageModel, require_finite
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.site_names import site_order
 from gardenpath.saes.dictionary import Dictionary
+from gardenpath.sites import site_order
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,11 @@ class Stored:
 
 
 class Dictionaries:
-    def __init__(self, lm: LanguageModel, source: str, files: Mapping[str, Stored]) -> None:
+    def __init__(
+        self, lm: LanguageModel, source: str, files: Mapping[str, Stored], repeat: int = 0
+    ) -> None:
         self.source = source
+        self.repeat = repeat  # which of several local sets this is
         self.sites = sorted(files, key=site_order)
         self.files = {site: files[site] for site in self.sites}
         self._lm = lm

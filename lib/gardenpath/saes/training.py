@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from gardenpath.models.streaming import Spill
-from gardenpath.runs.paths import cache_root
+from gardenpath.runs.files import cache_root
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.steps import FusedStep, PlainStep, sparse_gradients
 from gardenpath.saes.training_rows import TrainingRows, write_rows

@@ -156,3 +156,20 @@ def side_by_side(table: pd.DataFrame, across: str, column: str) -> pd.DataFrame:
     keys = list(table.filter(["condition", "item", "cluster", "repeat"]))
     wide = table.pivot_table(column, keys, across, sort=False)
     return wide.rename_axis(columns=None).reset_index()
+
+
+def auc_values(scores: pd.Series, positive: pd.Series) -> pd.Series:
+    """One number a case. Their mean is the AUC, and resampling them gives its interval.
+
+    These are DeLong's components: the AUC, plus how far the case's own share of wins pulls on it.
+    Ties count half. With only one class they are missing.
+    """
+    values, is_positive = scores.to_numpy(float), positive.to_numpy(bool)
+    result = np.full(len(values), np.nan)
+    if is_positive.any() and not is_positive.all():
+        leads = values[is_positive, None] - values[~is_positive]  # [positives, negatives]
+        wins = (np.sign(leads) + 1) / 2
+        auc = wins.mean()
+        for members, shares in ((is_positive, wins.mean(1)), (~is_positive, wins.mean(0))):
+            result[members] = auc + (shares - auc) / members.mean()
+    return pd.Series(result, scores.index)

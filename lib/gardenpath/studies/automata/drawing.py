@@ -6,7 +6,7 @@ from html import escape
 
 from automata.fa.dfa import DFA
 
-from gardenpath.display.theme import INK
+from gardenpath.show.theme import INK
 
 _RADIUS, _MOST_DRAWN, _LIT = 13, 30, "#F0E442"
 

@@ -5,8 +5,8 @@ from string import digits
 import pandas as pd
 from automata.fa.dfa import DFA
 
+from gardenpath.claims.parts import SUPPORTED, UNTESTABLE
 from gardenpath.claims.wording import listed
-from gardenpath.stats.verdicts import SUPPORTED, UNTESTABLE
 from gardenpath.studies.automata.languages import ADDED, GLOBAL, LOCAL
 from gardenpath.studies.automata.machines import regular_expression
 from gardenpath.studies.automata.networks import PUBLISHED, WIDE

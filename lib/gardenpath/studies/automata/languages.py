@@ -11,7 +11,7 @@ from automata.base.exceptions import AutomatonException, RegexException
 from automata.fa.dfa import DFA
 from automata.fa.nfa import NFA
 
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 from gardenpath.studies.automata.machines import canonical, determinise, from_table
 
 LOCAL, GLOBAL, ADDED, GARDEN = "local", "global", "added", "garden path"

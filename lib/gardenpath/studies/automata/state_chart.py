@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
-from gardenpath.display.theme import PALETTE
+from gardenpath.show.theme import PALETTE
 from gardenpath.studies.automata.machines import state_after
 from gardenpath.studies.automata.trials import Trial
 

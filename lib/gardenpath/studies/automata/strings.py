@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gardenpath.runs.errors import InputError
+from gardenpath.messages import InputError
 from gardenpath.studies.automata.languages import Language
 
 LONGEST = 88

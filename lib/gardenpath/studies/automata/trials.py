@@ -11,8 +11,8 @@ import torch
 from automata.fa.dfa import DFA
 from joblib import Parallel, delayed, parallel_config
 
+from gardenpath.messages import progress
 from gardenpath.runs.cache import METHOD_VERSIONS, Entry
-from gardenpath.runs.progress import progress
 from gardenpath.studies.automata import baselines, selection
 from gardenpath.studies.automata.extraction import Stage, clusterings, merges
 from gardenpath.studies.automata.languages import Language

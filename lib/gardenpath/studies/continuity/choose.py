@@ -13,8 +13,8 @@ from typing import Any
 
 import pandas as pd
 
+from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
-from gardenpath.runs.errors import InputError
 from gardenpath.runs.parameters import resolve
 from gardenpath.studies.continuity.gates import accuracies, all_tasks
 from gardenpath.studies.continuity.sizes import SIZES

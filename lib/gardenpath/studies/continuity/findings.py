@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gardenpath.claims.parts import Part
+from gardenpath.claims.parts import UNTESTABLE, Part, combine
 from gardenpath.claims.wording import listed, named
 from gardenpath.stats.intervals import gap, mean
-from gardenpath.stats.verdicts import UNTESTABLE, combine
 from gardenpath.studies.continuity.rules import WORD_TASKS, strengthening
 from gardenpath.studies.continuity.timing import HELD, SHIFT
 

@@ -14,9 +14,9 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.progress import progress
 from gardenpath.studies.continuity.forward import Signal, model_inputs
 
 Token = tuple[str, float, float]  # its embedding's hash, its weight and its position

@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import pandas as pd
 
-from gardenpath.runs.paths import shipped
+from gardenpath.runs.files import shipped
 
 _ASIDE = "Note: {the sky is grey and the wind is mild}.\n"
 _LONG_ASIDE = (

@@ -5,10 +5,19 @@ from dataclasses import replace
 
 import pandas as pd
 
-from gardenpath.claims.parts import Part, bounded, missing, noted, share_of, untestable
+from gardenpath.claims.parts import (
+    INCONCLUSIVE,
+    NOT_SUPPORTED,
+    SUPPORTED,
+    Part,
+    bounded,
+    missing,
+    noted,
+    share_of,
+    untestable,
+)
 from gardenpath.data.contrasts import title
 from gardenpath.stats.intervals import Estimate, gap, mean, median, ratio
-from gardenpath.stats.verdicts import INCONCLUSIVE, NOT_SUPPORTED, SUPPORTED
 from gardenpath.studies.continuity.counting import BOTH, CONTROL
 from gardenpath.studies.continuity.mixing import DETOUR, DIRECT, OVERSHOOT
 from gardenpath.studies.continuity.timing import HELD, SHIFT

@@ -10,9 +10,9 @@ import torch
 from scipy.interpolate import make_interp_spline
 from torch import Tensor
 
+from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.progress import progress
 from gardenpath.studies.continuity.forward import (
     Signal,
     after_cache,

@@ -5,8 +5,8 @@ from html import escape
 import ipywidgets as widgets
 import torch
 
+from gardenpath.messages import InputError
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.runs.errors import InputError
 from gardenpath.studies.continuity.forward import Signal, predict
 from gardenpath.studies.continuity.mixing import path_between
 

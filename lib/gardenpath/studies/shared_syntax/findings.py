@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from gardenpath.claims.parts import Part
+from gardenpath.claims.parts import INCONCLUSIVE, NOT_SUPPORTED, SUPPORTED, Part, combine
 from gardenpath.claims.wording import listed
-from gardenpath.stats.verdicts import INCONCLUSIVE, NOT_SUPPORTED, SUPPORTED, combine
 from gardenpath.studies.shared_syntax.pairs import CONTROL, FILLER_GAP, NPI
 from gardenpath.studies.shared_syntax.patching import Head
 

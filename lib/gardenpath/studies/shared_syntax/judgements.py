@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from gardenpath.data.downloads import fetch, sources
+from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import by_length, pad
-from gardenpath.runs.progress import progress
-from gardenpath.runs.site_names import stream_into
+from gardenpath.sites import stream_into
 from gardenpath.studies.shared_syntax.pairs import FILLER_GAP, NPI, text_of
 from gardenpath.studies.shared_syntax.patching import Head, heads_site
 

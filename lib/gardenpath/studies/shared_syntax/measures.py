@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.runs.cache import Entry
-from gardenpath.runs.progress import progress
 from gardenpath.studies.shared_syntax.judgements import judge
 from gardenpath.studies.shared_syntax.patching import Head, Patcher, prefers_cue
 from gardenpath.studies.shared_syntax.repeats import without_repeats

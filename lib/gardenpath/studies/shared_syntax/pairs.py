@@ -12,7 +12,7 @@ import pandas as pd
 
 from gardenpath.data.contrasts import title
 from gardenpath.data.stimuli import spaced
-from gardenpath.runs.paths import shipped
+from gardenpath.runs.files import shipped
 
 FILLER_GAP, NPI, CONTROL = "filler-gap", "NPI", "control"
 REGIONS = ("lead", "cue", "middle", "late", "last")

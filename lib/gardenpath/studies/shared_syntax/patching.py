@@ -13,10 +13,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from gardenpath.messages import InputError
 from gardenpath.models.architectures import Site, architecture_of, writers_of
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.runs.errors import InputError
-from gardenpath.runs.site_names import stream_into
+from gardenpath.sites import stream_into
 from gardenpath.studies.shared_syntax.branches import Branches
 from gardenpath.studies.shared_syntax.pairs import NPI, REGIONS, text_of
 

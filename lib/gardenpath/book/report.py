@@ -1,0 +1,152 @@
+"""A report: some runs' findings, charts, tables, methods and commands in one offline file."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import vl_convert
+from markdown_it import MarkdownIt
+
+from gardenpath.book.downloads import contents, explained, filled_tables
+from gardenpath.book.pages import PUBLISHED, find_execution, heading, reader_cells
+from gardenpath.messages import InputError
+from gardenpath.runs.run import OUTPUTS
+from gardenpath.runs.stored import EXECUTED, StoredRun
+from gardenpath.show.theme import MIME
+from gardenpath.show.verdicts import html_table, markup
+
+
+def chart_element(spec: dict[str, Any]) -> str:
+    text = escape(json.dumps(spec, separators=(",", ":")))
+    return f'<div class="gp-chart" data-chart="{text}"></div>'
+
+
+def chart_script() -> str:
+    """Draws every `chart_element` on a page."""
+    bundle = vl_convert.javascript_bundle(vl_version="6.4")  # type: ignore[call-arg]
+    own = files(__package__).joinpath("page.js").read_text("utf-8")
+    return "".join("(()=>{" + script + "\n})();" for script in (bundle, own))
+
+
+_LARGEST_TABLE = 5_000_000  # bytes; a report should still fit in an email
+_BOOK_ONLY = re.compile(r"# |## (Try it|Downloads)\b")  # a chapter's title and its closing sections
+_METHOD = (
+    "Surprisal is −log₂ of a word's probability, summed over its tokens. Intervals are 95% "
+    "bootstraps that resample items, or the clusters that items form by sharing a verb."
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    folder: Path
+    record: dict[str, Any]
+    body: str
+
+
+def _prose(text: str) -> str:
+    """Links lead into the book, which a report's reader lacks, so only their words stay."""
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    for rule in ("link_open", "link_close"):
+        parser.add_render_rule(rule, lambda *_: "")
+    return parser.render(re.sub(r"^#", "##", text, flags=re.MULTILINE))
+
+
+def _output(bundle: dict[str, Any]) -> str:
+    if MIME in bundle:
+        return chart_element(bundle[MIME])
+    if "image/png" in bundle:
+        return f'<img alt="A chart" src="data:image/png;base64,{escape(bundle["image/png"])}">'
+    return bundle.get("text/html", "")
+
+
+def _from_cells(cells: list[Any]) -> Iterator[str]:
+    for cell in cells:
+        if cell.cell_type == "markdown":
+            yield "" if _BOOK_ONLY.match(cell.source) else _prose(cell.source)
+            continue
+        if "hide-input" not in cell.metadata["tags"]:
+            yield f"<details><summary>Code</summary><pre>{escape(cell.source)}</pre></details>"
+        yield from (_output(each.get("data", {})) for each in cell.get("outputs", []))
+
+
+def read_section(path: Path) -> Section:
+    """From a run's folder or its executed notebook. Plain papermill leaves the notebook elsewhere,
+    so its folder gives what the page showed, without the prose between."""
+    if path.is_dir() and not (path / "run.json").is_file():
+        inside = sorted(each.parent for each in path.rglob("[!.]*/run.json"))
+        hint = f", such as {inside[0]}" if inside else ""
+        raise InputError(f"{path} has no run.json. Give the folder of one run{hint}.")
+    if (path / OUTPUTS).is_file() and not any((path / n).is_file() for n in (EXECUTED, PUBLISHED)):
+        try:
+            bundles = json.loads((path / OUTPUTS).read_text("utf-8"))
+        except ValueError:
+            raise InputError(f"{path / OUTPUTS} is damaged. Run it again.") from None
+        return Section(path, StoredRun.read(path).record, "".join(map(_output, bundles)))
+    notebook, folder, record = find_execution(path)
+    return Section(folder, record, "".join(_from_cells(reader_cells(notebook, record))))
+
+
+def _download(path: Path, number: int) -> str:
+    if path.stat().st_size > _LARGEST_TABLE:
+        return f"{escape(path.name)} (too large to include)"
+    data, name = base64.b64encode(path.read_bytes()).decode(), escape(path.name)
+    return f'<a download="{number}-{name}" href="data:text/plain;base64,{data}">{name}</a>'
+
+
+def _methods(section: Section, number: int) -> str:
+    record = section.record
+
+    def listed(values: dict[str, Any]) -> str:
+        return ", ".join(f"{escape(k)} <code>{escape(str(v))}</code>" for k, v in values.items())
+
+    made_with = [
+        ["Parameters", listed(record["parameters"])],
+        ["Model commit", escape(record["model_revision"])],
+        ["Inputs, by hash", listed({name: text[:12] for name, text in record["inputs"].items()})],
+        ["Libraries", listed(record["libraries"])],
+    ]
+    notebook, tables = record["notebook"], filled_tables(section.folder)
+    downloads = [
+        [_download(path, number), markup(contents(notebook, path.name))]
+        for path in [*tables, section.folder / "run.json"]
+    ]
+    meanings = explained(notebook, tables).query("meaning != ''").map(markup).to_numpy().tolist()
+    command = re.sub(r"^papermill notebooks/(\w+)\S+ \S+", r"gardenpath run \1", record["command"])
+    return (
+        f"<h3>Methods</h3><p>{_METHOD}</p>"
+        + html_table(["", "This run"], [row for row in made_with if row[1]])
+        + f"<p>To repeat it:</p><pre>{escape(command)}</pre><h3>Result files</h3>"
+        + html_table(["File", "Contents"], downloads)
+        + "<details><summary>What their columns mean</summary>"
+        + html_table(["File", "Column", "Meaning"], meanings)
+        + "</details>"
+    )
+
+
+def report_html(sections: Sequence[Section], title: str) -> str:
+    overview, bodies = [], []
+    for number, section in enumerate(sections, 1):
+        name = escape(heading(section.record))
+        findings = "".join(f"<li>{markup(line)}</li>" for line in section.record["summary"])
+        overview.append(f'<p><a href="#run-{number}">{number}. {name}</a></p><ul>{findings}</ul>')
+        bodies.append(
+            f'<section id="run-{number}"><h2>{number}. {name}</h2>{section.body}'
+            f"{_methods(section, number)}</section>"
+        )
+    navigation = f'<nav class="gp-finding">{"".join(overview)}</nav>' if len(sections) > 1 else ""
+    style = Path(__file__).with_name("report.css").read_text("utf-8")
+    # As a data address, nothing in the script can be mistaken for the end of its element.
+    script = base64.b64encode(chart_script().encode()).decode()
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(title)}</title><style>{style}</style>"
+        f"<body><h1>{escape(title)}</h1>{navigation}{''.join(bodies)}"
+        f'<script src="data:text/javascript;charset=utf-8;base64,{script}"></script></body></html>\n'
+    )

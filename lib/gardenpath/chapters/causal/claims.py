@@ -1,0 +1,266 @@
+"""Does clamping reverse the reading (C8 to C10, R14, R15), and does the model use the features
+(I1 to I5, or P1 and P2 for minimal pairs)?"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from gardenpath.claims.parts import (
+    SUPPORTED,
+    Part,
+    at_least,
+    between,
+    bounded,
+    foregone,
+    missing,
+    noted,
+    on_enough,
+    untestable,
+    with_dictionaries,
+)
+from gardenpath.claims.reversal import describe_reversals, nothing_to_clamp, reversal, unmoved
+from gardenpath.claims.wording import describe_shortfalls, empty_circuit, literal, named
+from gardenpath.data.contrasts import title
+from gardenpath.runs.declarations import OWN
+from gardenpath.runs.run import Run, Tables
+from gardenpath.stats.intervals import (
+    Estimate,
+    bootstrap,
+    gap,
+    mean,
+    per_set,
+    ratio,
+    side_by_side,
+)
+
+_REVERSALS = {"NPZ": "C8", "NPS": "C9"}
+PAPERS_RANDOM = "paper's random"
+SHARED = "at shared words"
+MOST, LITTLE, AS_GOOD = 0.5, 0.25, -0.1  # as shares of the gap
+
+
+def by_draw(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each control's mean Δp over the items, for every draw."""
+    keys = list(scores.filter(["condition", "intervention", "repeat", "draw"]))
+    return scores.groupby(keys, sort=False, as_index=False)[["delta_p"]].mean()
+
+
+def _against_draws(
+    scores: pd.DataFrame, draws: pd.DataFrame, control: str, towards_gp: bool
+) -> pd.DataFrame:
+    """Each draw's mean Δp as `own`, beside its set's `targeted` one; the goal is positive."""
+    targeted = scores[scores["intervention"] == "targeted"].groupby("repeat")["delta_p"].mean()
+    rows, sign = draws[draws["intervention"] == control], 1 if towards_gp else -1
+    return rows.assign(own=sign * rows["delta_p"], targeted=sign * rows["repeat"].map(targeted))
+
+
+def _beats(claim: str, name: str, draws: pd.DataFrame) -> Part:
+    share = per_set(draws, lambda rows: (rows["targeted"] > rows["own"]).mean())
+    return at_least(claim, f"{name}: share of draws that it beats ≥ 0.95", share, 0.95)
+
+
+def random_is_inert(
+    name: str, scores: pd.DataFrame, draws: pd.DataFrame, towards_gp: bool, control: str
+) -> list[Part]:
+    """C10 for the paper's control, and R14 for our matched one."""
+    claim = "C10" if control == PAPERS_RANDOM else "R14"
+    text = f"{name}: random shift as a share of the targeted one, within ±0.1"
+    delta = side_by_side(scores, "intervention", "delta_p")
+    share = bootstrap(delta, [control, "targeted", "none"], lambda r, t, n: (r - n) / (t - n))
+    parts = [
+        bounded(claim, text, share, low=-0.1, high=0.1),
+        _beats(claim, name, _against_draws(scores, draws, control, towards_gp)),
+    ]
+    if unmoved(delta):
+        return nothing_to_clamp(parts, name)
+    if unmoved(delta, control):
+        return [foregone(part, "The random clamps only zeroed silent features.") for part in parts]
+    return on_enough(parts, scores)
+
+
+def labels_matter(
+    name: str, scores: pd.DataFrame, draws: pd.DataFrame, towards_gp: bool
+) -> list[Part]:
+    """R15. The bounds are those of the random controls: one draw in twenty."""
+    text = f"{name}: Δp towards the goal, true minus permuted labels > 0"
+    delta = side_by_side(scores, "intervention", "delta_p")
+    lead = gap(delta, "targeted", "permuted") if towards_gp else gap(delta, "permuted", "targeted")
+    draws, before = _against_draws(scores, draws, "permuted", towards_gp), mean(delta, "none")
+    stay = per_set(draws, lambda rows: (rows["own"] <= 0).mean())
+    stays = at_least("R15", f"{name}: share of draws that do not cross zero ≥ 0.95", stay, 0.95)
+    if not (before.high < 0 if towards_gp else before.low > 0):
+        (stays,) = untestable([stays], f"{literal(name)} has no reliable preference to keep.")
+    parts = [bounded("R15", text, lead, low=0), _beats("R15", name, draws), stays]
+    return nothing_to_clamp(parts, name) if unmoved(delta) else on_enough(parts, scores)
+
+
+def causal_claims(
+    scores: pd.DataFrame,
+    draws: pd.DataFrame,
+    towards_gp: Mapping[str, bool],
+    papers_rules: bool = True,
+) -> list[Part]:
+    """C8 and C9 are about the paper's rules, so a reversal by any others is the user's own."""
+    reversals, controls = [], []
+    for condition, direction in towards_gp.items():
+        rows, name = scores[scores["condition"] == condition], title(condition)
+        claim = _REVERSALS.get(condition, OWN) if papers_rules else OWN
+        reversals += reversal(claim, name, rows, direction)
+        drawn = draws[draws["condition"] == condition]
+        for control in (PAPERS_RANDOM, "random"):
+            controls += random_is_inert(name, rows, drawn, direction, control)
+        controls += labels_matter(name, rows, drawn, direction)
+    return reversals + sorted(controls, key=lambda part: part.claim)
+
+
+def _shares(name: str, copied: pd.DataFrame) -> list[Part]:
+    wide = side_by_side(copied, "features", "moved")
+    wide["gap"] = side_by_side(copied, "features", "gap")["syntactic"]
+
+    def lead_over(rival: str) -> Estimate:
+        return bootstrap(
+            wide, ["syntactic", rival, "gap"], lambda ours, theirs, gap: (ours - theirs) / gap
+        )
+
+    carried, early = (ratio(wide, plan, "gap") for plan in ("syntactic", "without last layer"))
+    tests = [
+        ("I1", "share of the gap carried", carried, MOST),
+        ("I1", "that, minus the share of random active features", lead_over("random"), LITTLE),
+        ("I2", "share carried without the last layer", early, MOST),
+        ("I3", "share, syntactic minus the circuit's other features", lead_over("other"), 0),
+        ("I4", "share, syntactic features minus DAS", lead_over("DAS"), AS_GOOD),
+    ]
+    parts = [
+        bounded(claim, f"{name}: {text} > {least}".replace("> -", "> −"), estimate, low=least)
+        for claim, text, estimate, least in tests
+    ]
+    if between(ratio(wide, "DAS", "gap"), low=LITTLE) != SUPPORTED:
+        parts[-1] = foregone(parts[-1], f"{literal(name)}: DAS carries too little to be a rival.")
+    if wide["syntactic"].abs().max() < 1e-4:
+        return untestable(parts, f"{literal(name)}: no syntactic feature was there to copy.")
+    if mean(wide, "gap").low <= 0:
+        return untestable(parts, f"{literal(name)}: the two versions do not reliably differ.")
+    return parts
+
+
+def _specificity(name: str, numbers: pd.DataFrame, carried: Estimate) -> Part:
+    text = f"{name}: share of the noun's number carried, within ±{LITTLE}"
+    if numbers.empty:
+        return missing("I5", text, f"{literal(name)}: no item's noun has a distinct plural.")
+    part = bounded("I5", text, ratio(numbers, "moved", "gap"), low=-LITTLE, high=LITTLE)
+    if mean(numbers, "gap").low <= 0:
+        return untestable([part], f"{literal(name)}: the model does not reliably track number.")[0]
+    if not carried.low > LITTLE:
+        return foregone(part, f"{literal(name)}: the copy carries little of anything.")
+    return part
+
+
+def interchange_claims(copied: pd.DataFrame, numbers: pd.DataFrame) -> list[Part]:
+    """`numbers` is the syntactic features' interchange between plural and singular nouns."""
+    parts = []
+    for condition, rows in copied.groupby("condition", sort=False):
+        name, own = title(str(condition)), numbers[numbers["condition"] == condition]
+        shares = _shares(name, rows)
+        shares.append(_specificity(name, own, shares[0].estimate))
+        parts += [replace(part, structure=name) for part in shares]
+    return sorted(parts, key=lambda part: part.claim)
+
+
+def _pair_shares(name: str, copied: pd.DataFrame) -> list[Part]:
+    wide = side_by_side(copied, "features", "moved")
+    wide["gap"] = side_by_side(copied, "features", "gap")["circuit"]
+    lead = bootstrap(
+        wide, ["circuit", "random", "gap"], lambda own, other, gap: (own - other) / gap
+    )
+    tests = [
+        ("P1", "circuit", "share of the gap carried", ratio(wide, "circuit", "gap"), MOST),
+        ("P1", "circuit", "that, minus the share of random active features", lead, LITTLE),
+        ("P2", SHARED, "share carried from shared words", ratio(wide, SHARED, "gap"), MOST),
+    ]
+    parts = []
+    for claim, plan, text, estimate, least in tests:
+        part = [bounded(claim, f"{name}: {text} > {least}", estimate, low=least)]
+        if wide[plan].abs().max() < 1e-4:
+            part = untestable(part, f"{literal(name)}: no feature there differs between the two.")
+        elif mean(wide, "gap").low <= 0:
+            part = untestable(
+                part, f"{literal(name)}: the model does not reliably make the contrast."
+            )
+        parts += part
+    return parts
+
+
+def pair_claims(copied: pd.DataFrame) -> list[Part]:
+    parts = []
+    for condition, rows in copied.groupby("condition", sort=False):
+        name = title(str(condition))
+        parts += [replace(part, structure=name) for part in _pair_shares(name, rows)]
+    return sorted(parts, key=lambda part: part.claim)
+
+
+def describe_copies(copied: pd.DataFrame, numbers: pd.DataFrame) -> list[str]:
+    lines = []
+    for condition, rows in copied.groupby("condition", sort=False):
+        shares = {name: ratio(own, "moved", "gap") for name, own in rows.groupby("features")}
+        number = ratio(numbers[numbers["condition"] == condition], "moved", "gap")
+        lines.append(
+            f"{named(str(condition))}: copying the noun's syntactic features between the two unambiguous "
+            f"versions carries {shares['syntactic']:z.0%} of the gap between them, against "
+            f"{shares['random']:z.0%} for random features."
+        )
+        if pd.notna(number.value):
+            lines[-1] += f" Of the noun's number, it carries {number:z.0%}."
+    return lines
+
+
+def describe_pair_copies(copied: pd.DataFrame) -> list[str]:
+    lines = []
+    for condition, rows in copied.groupby("condition", sort=False):
+        shares = {name: ratio(own, "moved", "gap") for name, own in rows.groupby("features")}
+        lines.append(
+            f"{named(str(condition))}: on {rows['item'].nunique():,} held-out items, copying the "
+            f"circuit's features between a prefix and its counterfactual carries {shares['circuit']:z.0%} "
+            f"of the gap between them, against {shares['random']:z.0%} for random features. From "
+            f"the words that the two share, it carries {shares[SHARED]:z.0%}."
+        )
+    return lines
+
+
+def in_sample(run: Run) -> bool:
+    """Whether the features are the authors', tested on the items that they chose them on."""
+    return (run["labels"], run["stimuli"]) == ("paper", "paper")
+
+
+def _tested(run: Run, tables: Tables) -> pd.DataFrame:
+    """The main test's scores, under every intervention."""
+    scores = pd.concat([tables["items"], tables["variations"]])
+    return scores if in_sample(run) else scores[scores["split"] == "held_out"]
+
+
+def judge(run: Run, tables: Tables) -> list[Part]:
+    papers_rules = run["rules"] == "builtin" and run.design == ["prefixes"]
+    scores, towards_gp = _tested(run, tables), run.facts["towards_gp"]
+    parts = causal_claims(scores, tables["draws"], towards_gp, papers_rules)
+    if "pairs" in run.design:
+        parts += pair_claims(tables["interchange"])
+    else:
+        parts += interchange_claims(tables["interchange"], tables["number"])
+    parts = with_dictionaries(run, parts)
+    if in_sample(run):
+        return noted(parts, "In sample: the features were chosen on these items.")
+    return parts
+
+
+def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
+    opening = "In sample, " if in_sample(run) else ""
+    lines = [opening + line for line in describe_reversals(_tested(run, tables))]
+    lines += [empty_circuit(condition, "threshold") for condition in run.facts["empty_circuits"]]
+    for name, rows in tables["second_set"].groupby("half") if "second_set" in tables else ():
+        lines += [f"On the `{name}` items, {line}" for line in describe_reversals(rows)]
+    if "pairs" in run.design:  # their main test is the interchange
+        clamped = [f"Under clamps, {line}" for line in lines]
+        lines = describe_pair_copies(tables["interchange"]) + clamped
+    else:
+        lines += describe_copies(tables["interchange"], tables["number"])
+    return lines + describe_shortfalls(parts)

@@ -1,0 +1,157 @@
+"""C4 to C7 and R21, beside what the paper reports about its circuits."""
+
+import pandas as pd
+
+from gardenpath.circuits.attribution import ERROR
+from gardenpath.circuits.faithfulness import AT_THRESHOLD
+from gardenpath.claims.parts import (
+    Part,
+    at_least,
+    bounded,
+    noted,
+    on_enough,
+    untestable,
+    with_dictionaries,
+)
+from gardenpath.claims.wording import describe_shortfalls, empty_circuit, named
+from gardenpath.data.contrasts import LEXICAL, SYNTACTIC, reading_of, title
+from gardenpath.runs.model_names import GEMMA, PYTHIA
+from gardenpath.runs.run import Run, Tables
+from gardenpath.sites import layer_of
+from gardenpath.stats.intervals import gap, mean, per_set, ratio, side_by_side, summarize
+
+# Each circuit's node count and faithfulness, and the threshold that gave them.
+PAPER = {
+    PYTHIA: {"NPZ": (65, 3.48), "NPS": (155, 0.20)},
+    GEMMA: {"NPZ": (182, 0.23), "NPS": (179, 0.07)},
+}
+PAPER_THRESHOLD = {PYTHIA: 0.1, GEMMA: 0.12}
+
+
+NEAR_ZERO = 0.5  # a denominator of F below this many logits makes the item's ratio unstable
+
+
+def in_lowest_third(site: str, n_layers: int) -> bool:
+    return layer_of(site) < n_layers / 3
+
+
+def _words_then_syntax(
+    claim: str, features: pd.DataFrame, labels: str, n_layers: int
+) -> list[Part]:
+    low = features.loc[[in_lowest_third(site, n_layers) for site in features["site"]]]
+    high = features[features["site"].map(layer_of).astype(int) >= n_layers / 2]
+    words = per_set(low, lambda rows: rows[labels].isin(LEXICAL).mean())
+    syntax = per_set(high, lambda rows: rows[labels].isin(SYNTACTIC).mean())
+    return [
+        bounded(claim, "share of word detectors in the lowest third > 0.5", words, low=0.5),
+        bounded(claim, "share of syntactic labels in the upper half > 0.5", syntax, low=0.5),
+    ]
+
+
+def shape_claims(nodes: pd.DataFrame, n_layers: int) -> list[Part]:
+    """C5, C6 and, given a `wider_label`, R21, on the NP/Z and NP/S circuits together."""
+    features = nodes[nodes["condition"].isin(["NPZ", "NPS"]) & (nodes["feature"] != ERROR)]
+    read = features.assign(reading=features["label"].map(reading_of))
+    agree = per_set(
+        read[read["reading"] != "neither"],
+        lambda rows: ((rows["effect"] < 0) == (rows["reading"] == "GP")).mean(),
+    )
+    parts = _words_then_syntax("C5", features, "label", n_layers)
+    parts.append(
+        at_least("C6", "share of reading-specific nodes with the expected sign ≥ 0.8", agree, 0.8)
+    )
+    if "wider_label" in features:
+        parts += _words_then_syntax("R21", features, "wider_label", n_layers)
+    return parts
+
+
+def size_claims(
+    nodes: pd.DataFrame, curves: pd.DataFrame, model: str, published: bool, threshold: float
+) -> list[Part]:
+    """C4 and C7, whose figures belong to the published dictionaries and the paper's threshold."""
+    parts = []
+    zeroed = curves[(curves["ablation"] == "zero") & (curves["size"] == AT_THRESHOLD)]
+    for condition, (count, paper_f) in PAPER.get(model, PAPER[PYTHIA]).items():
+        name, own = title(condition), nodes[nodes["condition"] == condition]
+        rows = zeroed[zeroed["condition"] == condition]
+        if rows.empty:
+            continue
+        size = per_set(own, lambda found: (found["feature"] != ERROR).sum())
+        text = f"{name}: feature nodes within 25% of {count}"
+        parts += on_enough([bounded("C4", text, size, low=0.75 * count, high=1.25 * count)], rows)
+        f = side_by_side(rows, "kept", "f")
+        side, bound = ("> 1.2", {"low": 1.2}) if paper_f > 1 else ("< 0.8", {"high": 0.8})
+        beats = gap(f, "circuit", "random")
+        faithful = [
+            bounded("C7", f"{name}: F {side}, as published", mean(f, "circuit"), **bound),
+            bounded("C7", f"{name}: F minus that of random circuits > 0", beats, low=0),
+        ]
+        unstable = rows.loc[rows["span"].abs() < NEAR_ZERO, "item"].nunique()
+        if unstable:
+            faithful = noted(faithful, f"{name}: {unstable} items have a near-zero denominator.")
+        parts += faithful
+    if published and threshold == PAPER_THRESHOLD.get(model):
+        return parts
+    option = (
+        "-p model gemma-2-2b -p node_threshold 0.12"
+        if model == GEMMA
+        else "-p dictionaries published"
+    )
+    command = f"papermill notebooks/circuits.ipynb out.ipynb -p stimuli paper {option}"
+    return untestable(parts, f"Needs the published dictionaries and threshold: `{command}`.", True)
+
+
+def f_is_defined(curves: pd.DataFrame) -> bool:
+    """Whether removing every node reliably changes m, in each condition: F divides by that."""
+    spans = summarize(curves, "span", ["condition"])
+    return bool(((spans["low"] > 0) | (spans["high"] < 0)).all())
+
+
+def faithfulness_table(curves: pd.DataFrame) -> pd.DataFrame:
+    own = curves[(curves["size"] == AT_THRESHOLD) & (curves["kept"] == "circuit")]
+    return pd.DataFrame(
+        {
+            "condition": condition,
+            "ablation": ablation,
+            "m(model)": rows["m_model"].mean(),
+            "m(circuit)": rows["m"].mean(),
+            "m(nothing)": rows["m_empty"].mean(),
+            "F, mean of ratios": f"{mean(rows, 'f'):.2f}",
+            "F, ratio of means": f"{ratio(rows, 'gain', 'span'):.2f}"
+            if f_is_defined(rows)
+            else "undefined",
+            "items with a near-zero denominator": rows.loc[
+                rows["span"].abs() < NEAR_ZERO, "item"
+            ].nunique(),
+        }
+        for (condition, ablation), rows in own.groupby(["condition", "ablation"], sort=False)
+    )
+
+
+def judge(run: Run, tables: Tables) -> list[Part]:
+    if "prefixes" not in run.design:  # the claims are about garden paths
+        return []
+    nodes, published = tables["nodes"], run["dictionaries"] == "published"
+    curves, model = tables["faithfulness"], run.facts["model"]
+    parts = size_claims(nodes, curves, model, published, run["node_threshold"])
+    return with_dictionaries(run, parts + shape_claims(nodes, run.facts["n_layers"]))
+
+
+def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
+    features = tables["nodes"].query(f"feature != {ERROR}")
+    zeroed = faithfulness_table(tables["faithfulness"]).query("ablation == 'zero'")
+    lines = []
+    for condition, f in zeroed[["condition", "F, ratio of means"]].to_numpy():
+        labels = features.loc[features["condition"] == condition, "label"]
+        size, syntactic = (n / run["repeats"] for n in (len(labels), labels.isin(SYNTACTIC).sum()))
+        lines.append(
+            f"The {named(condition)} circuit has {size:.0f} feature nodes, of which "
+            f"{syntactic:.0f} are syntactic. Its faithfulness is {f}."
+            if size
+            else empty_circuit(condition, "node_threshold")
+        )
+    lines.append("A faithfulness of 1 would explain the whole preference on held-out items.")
+    if len(exact := tables["exact"]) > 2:
+        r = exact["estimated_effect"].corr(exact["exact_effect"])
+        lines.append(f"Estimated and exact effects of the top nodes correlate at r = {r:.2f}.")
+    return lines + describe_shortfalls(parts)

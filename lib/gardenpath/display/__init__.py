@@ -1,1 +1,0 @@
-"""The chart theme, general charts, tables and a page's frame."""

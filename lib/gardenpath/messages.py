@@ -1,0 +1,29 @@
+"""What a user is told: errors that they can fix, notices and progress.
+
+The last two go to the real terminal, so that papermill shows them and pages do not.
+"""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from tqdm import tqdm
+
+
+class InputError(ValueError):
+    """Names a cause and its fix, and prints without a traceback in notebooks."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"{type(self).__name__}: {self}"]
+
+
+_FORMAT = "{desc}: {percentage:3.0f}% |{bar:20}| {elapsed} gone, {remaining} left"
+
+
+def progress(steps: Iterable[Any] | None, what: str, total: int | None = None) -> tqdm:
+    """A bar with the time left; steps that finish within two seconds stay silent."""
+    return tqdm(steps, what, total, file=sys.__stderr__, bar_format=_FORMAT, delay=2, mininterval=2)
+
+
+def notice(message: str) -> None:
+    print(f"gardenpath: {message}", file=sys.__stderr__, flush=True)

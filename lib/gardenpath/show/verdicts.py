@@ -1,0 +1,61 @@
+"""Verdicts as HTML, for the foot of a chapter and the front of the book."""
+
+import re
+from html import escape
+
+import pandas as pd
+
+from gardenpath.claims.parts import combine
+from gardenpath.runs.declarations import CLAIMS, OWN
+from gardenpath.stats.intervals import Estimate
+
+OURS = "This project's own claim."
+OWN_CONTRAST = "Clamping reverses your contrast"
+
+
+def markup(text: str) -> str:
+    """Escaped HTML, in which only `code` is marked up. A backslash keeps a backtick."""
+    html = escape(text).replace("\\`", "&#96;")
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html)
+
+
+def badge(verdict: str) -> str:
+    return f'<b class="gp-verdict gp-{escape(verdict.replace(" ", "-"))}">{escape(verdict)}</b>'
+
+
+def verdict_of(parts: pd.DataFrame) -> str:
+    verdict, analogues = combine(parts["verdict"]), parts["analogue"].astype("str").fillna("")
+    analogue = combine(analogues.mask(analogues == "", parts["verdict"]))
+    if analogue == verdict:
+        return badge(verdict)
+    return f"{badge(verdict)}<br><small>local analogue: {escape(analogue)}</small>"
+
+
+def measured(part: pd.Series) -> str:
+    estimate = Estimate(part["value"], part["low"], part["high"])
+    return "" if pd.isna(estimate.value) else f"{estimate:.3g}"
+
+
+def html_table(header: list[str], rows: list[list[str]]) -> str:
+    """Cells are HTML, and already escaped."""
+    head = "".join(f"<th>{cell}</th>" for cell in header)
+    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    return f'<div class="gp-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+
+
+def chapter_verdicts(claims: pd.DataFrame) -> str:
+    blocks = []
+    groups = dict(list(claims.groupby("claim")))
+    for name in (name for name in (*CLAIMS, OWN) if name in groups):
+        parts = groups[name]
+        claim = CLAIMS.get(name)
+        heading = f"{name}. {claim.statement}" if claim else OWN_CONTRAST
+        published = f" Published: {escape(claim.published)}." if claim and claim.published else OURS
+        rows = [[escape(p["part"]), measured(p), badge(p["verdict"])] for _, p in parts.iterrows()]
+        notes = " ".join(dict.fromkeys(s for note in parts["note"] for s in note.split("\n")))
+        blocks.append(
+            f'<p class="gp-claim"><b>{escape(heading)}:</b> {verdict_of(parts)}<br>'
+            f"<small>{published} {markup(notes)}</small></p>"
+            + html_table(["Test", "Ours [95% interval]", "Verdict"], rows)
+        )
+    return "".join(blocks)
