@@ -40,14 +40,8 @@ parts:
   - file: book/runs/pythia-70m-deduped/comprehension/questions-paper_outside_data-True/index
     title: Does the model end on the right reading?
     sections:
-    - file: book/runs/gpt2/comprehension/default/index
-      title: gpt2
-    - file: book/runs/pythia-160m-deduped/comprehension/default/index
-      title: pythia-160m-deduped
     - file: book/runs/SmolLM2-1.7B-Instruct/comprehension/questions-paper_prompt-best/index
       title: SmolLM2-1.7B-Instruct
-    - file: book/runs/SmolLM2-135M-Instruct/comprehension/default/index
-      title: SmolLM2-135M-Instruct
   - file: book/runs/pythia-70m-deduped/reuse/stimuli-paper_treebank-ewt_questions-paper_repeats-5_outside_data-True/index
     title: Do answers reuse the parse?
     sections:

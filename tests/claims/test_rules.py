@@ -237,3 +237,9 @@ def test_every_claim_can_pass_and_fail(wanted):
     assert {
         claim for claims, verdict, _ in CASES if verdict == wanted for claim in claims.split()
     } == set(CLAIMS)
+
+
+def test_a_draw_that_ties_with_the_clamps_is_not_beaten():
+    scores = clamping(permuted=-0.2 + 1e-6, noise=0).query("condition == 'NPZ'")
+    _, beats, _ = causal.labels_matter("NP/Z", scores, causal.by_draw(scores), False)
+    assert beats.estimate.value == 0

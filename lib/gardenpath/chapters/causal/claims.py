@@ -4,6 +4,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from gardenpath.claims.parts import (
@@ -56,7 +57,10 @@ def _against_draws(
 
 
 def _beats(claim: str, name: str, draws: pd.DataFrame) -> Part:
-    share = per_set(draws, lambda rows: (rows["targeted"] > rows["own"]).mean())
+    # A permutation can give the targeted plan itself, which rounding must not turn into a win.
+    tied = np.isclose(draws["targeted"], draws["own"], rtol=1e-3, atol=0)
+    wins = draws.assign(wins=(draws["targeted"] > draws["own"]) & ~tied)
+    share = per_set(wins, lambda rows: rows["wins"].mean())
     return at_least(claim, f"{name}: share of draws that it beats ≥ 0.95", share, 0.95)
 
 
