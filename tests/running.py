@@ -90,7 +90,7 @@ def assert_claims_are_judged(cwd, notebooks):
         assert set(table(cwd, notebook, "claims")["claim"]) == expected
         written = {path.stem for path in result_folder(cwd, notebook).glob("*.csv")}
         assert written <= {"claims", *CHAPTERS[notebook].tables}
-        columns = explained(notebook, filled_tables(result_folder(cwd, notebook)))
+        columns = explained(notebook, filled_tables(notebook, result_folder(cwd, notebook)))
         assert columns.query("meaning == ''").to_numpy().tolist() == [], notebook
 
 

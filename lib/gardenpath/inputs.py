@@ -89,6 +89,8 @@ def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
         )
     run.facts["conditions"] = list(table["condition"].unique())
     run.facts["clusters"] = int(table["cluster"].nunique())
+    if is_path("labels", run["labels"]) and not has_examples(run):
+        _tie_to_one_set(run, "labels")
     if (own := rules(run)) is not None:
         require_places(own, table, _label_names(run), Path(run["rules"]).name)
     return table
@@ -143,6 +145,14 @@ def questions(run: Run, source: str) -> pd.DataFrame:
     return asked[asked["number"] <= (run.scale.items or len(asked))]
 
 
+def _tie_to_one_set(run: Run, parameter: str) -> None:
+    run.facts["names_features"] = True
+    if run["repeats"] > 1:
+        raise InputError(
+            f"{Path(run[parameter]).name} names features of one set of dictionaries. Drop repeats."
+        )
+
+
 def rules(run: Run) -> pd.DataFrame | None:
     """The user's, which replace any others."""
     if run["rules"] == "builtin":
@@ -150,8 +160,7 @@ def rules(run: Run) -> pd.DataFrame | None:
     own = load_rules(run["rules"])
     run.inputs["rules"] = file_hash(Path(run["rules"]).expanduser())
     if own["feature"].ne("").any():
-        if run["repeats"] > 1:
-            raise InputError("The rules name features of one set of dictionaries. Drop repeats.")
+        _tie_to_one_set(run, "rules")
         run.remarks.append(
             "The rules name single features. If those were chosen by looking at these items, the "
             "test is not held out."

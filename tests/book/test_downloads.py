@@ -101,7 +101,7 @@ def test_publishing_a_run_does_not_stale_the_page_that_read_it(tmp_path):
 def test_published_tables_have_distinct_keys_and_explained_columns(run):
     meanings = pd.read_csv(run.folder / COLUMNS_FILE).dropna()
     declared = {"claims", *CHAPTERS[run.notebook].tables}
-    for path in (path for path in filled_tables(run.folder) if path.stem in declared):
+    for path in (path for path in filled_tables(run.notebook, run.folder) if path.stem in declared):
         table = pd.read_csv(path)
         assert list(meanings.loc[meanings["file"] == path.name, "column"]) == list(table), path.name
         keys = [name for name in table if table[name].dtype.kind != "f" or name in DESIGN]

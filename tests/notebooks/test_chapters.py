@@ -85,7 +85,6 @@ def test_behavior_and_causal_on_the_real_model(tmp_path):
     assert {"site", "feature", "role", "effect", "label", "value"} <= set(
         table(tmp_path, "causal", "features")
     )
-    assert "leave out the variation between sets" in (tmp_path / "out.ipynb").read_text("utf-8")
     assert "its numbers mean nothing" in (tmp_path / "out.ipynb").read_text("utf-8")
 
 

@@ -18,7 +18,7 @@ from gardenpath.data.questions import easy_questions, load_questions
 from gardenpath.data.stimuli import load_stimuli
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import file_hash, write_csv
-from gardenpath.runs.run import write_record
+from gardenpath.runs.run import own_files, write_record
 from gardenpath.runs.stored import StoredRun
 
 COLUMNS_FILE = "columns.csv"
@@ -53,10 +53,14 @@ def explained(notebook: str, files: list[Path]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["file", "column", "meaning"])
 
 
-def filled_tables(folder: Path) -> list[Path]:
+def result_tables(notebook: str, folder: Path) -> list[Path]:
+    """Never a table that the user has put there, which is not ours to pass on."""
+    return sorted(path for path in folder.glob("*.csv") if path.name in own_files(notebook))
+
+
+def filled_tables(notebook: str, folder: Path) -> list[Path]:
     """A run's tables, but for those that are a header alone."""
-    tables = sorted(path for path in folder.glob("*.csv") if path.name != COLUMNS_FILE)
-    return [path for path in tables if path.read_bytes().count(b"\n") > 1]
+    return [p for p in result_tables(notebook, folder) if p.read_bytes().count(b"\n") > 1]
 
 
 _KEYS = ["condition", "item"]
@@ -152,9 +156,9 @@ def pooled(table: pd.DataFrame) -> pd.DataFrame:
 
 def write_downloads(run: StoredRun, target: Path) -> list[str]:
     """Copy the run's files to `target`, and return the names of those worth offering."""
-    for path in run.folder.glob("*.csv"):
+    for path in result_tables(run.notebook, run.folder):
         shutil.copy(path, target)
-    tables, hashes = filled_tables(target), {}
+    tables, hashes = filled_tables(run.notebook, target), {}
     for path in tables:
         hashes[path.name] = file_hash(path)
         # Read and written as text, so that numbers and quoted formulas stay as they were.
@@ -162,6 +166,6 @@ def write_downloads(run: StoredRun, target: Path) -> list[str]:
         with_texts(run, path.stem, pooled(table)).to_csv(path, index=False, lineterminator="\n")
     write_csv(explained(run.notebook, tables), target / COLUMNS_FILE)
     # A page that read this run knows it by these hashes, so publishing it again keeps them.
-    record = run.record | {"as_run": run.record.get("as_run", hashes)}
+    record = run.record | {"as_run": run.record.get("as_run", hashes), "files": {}}
     write_record(record, target)
     return [*(path.name for path in tables), COLUMNS_FILE, "run.json"]

@@ -9,7 +9,14 @@ from itertools import groupby
 import pandas as pd
 
 from gardenpath.book.runs import BEYOND, OTHERS, RELATED, REPLICATION, BookRun
-from gardenpath.claims.parts import INCONCLUSIVE, NOT_SUPPORTED, SUPPORTED, UNTESTABLE, combine
+from gardenpath.claims.parts import (
+    INCONCLUSIVE,
+    NOT_SUPPORTED,
+    PROVISIONAL,
+    SUPPORTED,
+    UNTESTABLE,
+    combine,
+)
 from gardenpath.claims.wording import listed
 from gardenpath.data.stimuli import load_stimuli
 from gardenpath.runs.declarations import CHAPTERS, CLAIMS
@@ -66,6 +73,7 @@ OUTCOMES = {
     SUPPORTED: "held",
     NOT_SUPPORTED: "failed",
     INCONCLUSIVE: "were inconclusive",
+    PROVISIONAL: "are provisional",
     UNTESTABLE: "could not be tested",
 }
 
@@ -83,12 +91,12 @@ def papers_claims(runs: list[BookRun]) -> dict[str, list[str]]:
     for name, claim in CLAIMS.items():
         if claim.published and CHAPTERS[claim.notebook].part == "replication" and name in deciding:
             found[deciding[name].verdict(name)].append(name)
-    return found
+    return {verdict: names for verdict, names in found.items() if names or verdict != PROVISIONAL}
 
 
 def tally_sentence(runs: list[BookRun]) -> str:
     found = papers_claims(runs)
-    counts = listed(f"{len(found[verdict])} {words}" for verdict, words in OUTCOMES.items())
+    counts = listed(f"{len(names)} {OUTCOMES[verdict]}" for verdict, names in found.items())
     return f"Of the paper's {sum(map(len, found.values()))} claims, {counts}."
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gardenpath.book.pages import PUBLISHED, write_page
 from gardenpath.claims.parts import Part, claims_table
+from gardenpath.claims.wording import with_caution
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import write_csv
 from gardenpath.runs.run import write_record
@@ -31,7 +32,7 @@ def judged(stored: StoredRun) -> tuple[pd.DataFrame, list[str]]:
         Part(c.claim, c.part, c.verdict, Estimate(c.value, c.low, c.high), c.note, c.analogue)
         for c in kept.itertuples()
     ]
-    return claims_table(parts), chapter.findings(stored.run, tables, parts)
+    return claims_table(parts), with_caution(chapter.findings(stored.run, tables, parts), parts)
 
 
 def rejudge(stored: StoredRun) -> None:

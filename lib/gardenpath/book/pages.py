@@ -7,14 +7,17 @@ from typing import Any
 import nbformat
 
 from gardenpath.messages import InputError
-from gardenpath.runs.stored import EXECUTED, StoredRun, read_executed
+from gardenpath.runs.files import write_text
+from gardenpath.runs.parameters import changed, is_path
+from gardenpath.runs.run import EXECUTED
+from gardenpath.runs.stored import StoredRun, read_executed
 
 PUBLISHED = "index.ipynb"
 _LEFT_OUT = {"injected-parameters", "remove-cell", "live"}  # a page's widgets have no kernel
 
 
-def find_execution(path: Path) -> tuple[Any, Path, dict[str, Any]]:
-    """The executed notebook, and the results folder and record of that same execution."""
+def find_execution(path: Path) -> tuple[Any, StoredRun]:
+    """The executed notebook, and the results of that same execution."""
     file = path
     if path.is_dir():
         file = path / PUBLISHED if (path / PUBLISHED).is_file() else path / EXECUTED
@@ -30,21 +33,29 @@ def find_execution(path: Path) -> tuple[Any, Path, dict[str, Any]]:
         folder = file.parent
     if not (folder / "run.json").exists():
         raise InputError(f"{folder} is missing. Work from the folder where you ran {file.name}.")
-    record = StoredRun.read(folder).record
-    if record["started"] != stamp["started"]:
+    stored = StoredRun.read(folder)
+    if stored.record["started"] != stamp["started"]:
         raise InputError(f"{folder} is from a later run than {file}. Use that run's notebook.")
-    return notebook, folder, record
+    stored.require_whole()
+    return notebook, stored
 
 
 def heading(record: dict[str, Any]) -> str:
-    """Such as "Behavior: reading.csv, gpt2"."""
+    """Such as "Behavior: reading.csv, gpt2 (start_token add)"."""
     given = record["parameters"]
     about = [Path(given[name]).name for name in ("stimuli", "model") if name in given]
     about = [text for text in about if text != "builtin"]
-    if given.get("revision", "main") != "main":
-        about[-1] += f" at {given['revision']}"
     name = record["notebook"].replace("_", " ").capitalize()
-    return f"{name}: {', '.join(about)}" if about else name
+    settings = [
+        f"{parameter} {Path(value).name if is_path(parameter, value) else value}"
+        for parameter, value in changed(given).items()
+        if parameter != "stimuli"
+    ]
+    return (
+        name
+        + (f": {', '.join(about)}" if about else "")
+        + (f" ({', '.join(settings)})" if settings else "")
+    )
 
 
 def reader_cells(notebook: Any, record: dict[str, Any]) -> list[Any]:
@@ -64,4 +75,4 @@ def reader_cells(notebook: Any, record: dict[str, Any]) -> list[Any]:
 
 def write_page(page: Any, folder: Path) -> None:
     text = json.dumps(page, ensure_ascii=False, separators=(",", ":"))
-    (folder / PUBLISHED).write_text(text + "\n", "utf-8")
+    write_text(text + "\n", folder / PUBLISHED)

@@ -5,19 +5,22 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from html import escape
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import vl_convert
 from markdown_it import MarkdownIt
 
 from gardenpath.book.downloads import contents, explained, filled_tables
 from gardenpath.book.pages import PUBLISHED, find_execution, heading, reader_cells
 from gardenpath.messages import InputError
-from gardenpath.runs.run import OUTPUTS
-from gardenpath.runs.stored import EXECUTED, StoredRun
+from gardenpath.runs.files import file_hash
+from gardenpath.runs.run import EXECUTED, OUTPUTS
+from gardenpath.runs.stored import StoredRun
 from gardenpath.show.theme import MIME
 from gardenpath.show.verdicts import html_table, markup
 
@@ -44,8 +47,7 @@ _METHOD = (
 
 @dataclass(frozen=True)
 class Section:
-    folder: Path
-    record: dict[str, Any]
+    stored: StoredRun
     body: str
 
 
@@ -83,13 +85,26 @@ def read_section(path: Path) -> Section:
         hint = f", such as {inside[0]}" if inside else ""
         raise InputError(f"{path} has no run.json. Give the folder of one run{hint}.")
     if (path / OUTPUTS).is_file() and not any((path / n).is_file() for n in (EXECUTED, PUBLISHED)):
+        stored = StoredRun.read(path)
+        stored.require_whole()
         try:
             bundles = json.loads((path / OUTPUTS).read_text("utf-8"))
         except ValueError:
             raise InputError(f"{path / OUTPUTS} is damaged. Run it again.") from None
-        return Section(path, StoredRun.read(path).record, "".join(map(_output, bundles)))
-    notebook, folder, record = find_execution(path)
-    return Section(folder, record, "".join(_from_cells(reader_cells(notebook, record))))
+        return Section(stored, "".join(map(_output, bundles)))
+    notebook, stored = find_execution(path)
+    return Section(stored, "".join(_from_cells(reader_cells(notebook, stored.record))))
+
+
+def current_runs(stimuli: Path, results: Path) -> list[Path]:
+    """The folders of the runs that read a stimuli file as it is now, the earliest first."""
+    read = [run for run in StoredRun.under(results) if Path(run["stimuli"]).name == stimuli.name]
+    digest = file_hash(stimuli)
+    current = [r for r in read if digest in r.record["inputs"].values() and not r.edited_inputs()]
+    if not current:
+        why = "has changed since its last run" if read else f"has no run in {results}"
+        raise InputError(f"{stimuli} {why}. Run it: gardenpath run behavior -p stimuli {stimuli}")
+    return [run.folder for run in sorted(current, key=lambda run: run.record["started"])]
 
 
 def _download(path: Path, number: int) -> str:
@@ -100,7 +115,7 @@ def _download(path: Path, number: int) -> str:
 
 
 def _methods(section: Section, number: int) -> str:
-    record = section.record
+    record, folder = section.stored.record, section.stored.folder
 
     def listed(values: dict[str, Any]) -> str:
         return ", ".join(f"{escape(k)} <code>{escape(str(v))}</code>" for k, v in values.items())
@@ -111,10 +126,10 @@ def _methods(section: Section, number: int) -> str:
         ["Inputs, by hash", listed({name: text[:12] for name, text in record["inputs"].items()})],
         ["Libraries", listed(record["libraries"])],
     ]
-    notebook, tables = record["notebook"], filled_tables(section.folder)
+    notebook, tables = record["notebook"], filled_tables(record["notebook"], folder)
     downloads = [
         [_download(path, number), markup(contents(notebook, path.name))]
-        for path in [*tables, section.folder / "run.json"]
+        for path in [*tables, folder / "run.json"]
     ]
     meanings = explained(notebook, tables).query("meaning != ''").map(markup).to_numpy().tolist()
     command = re.sub(r"^papermill notebooks/(\w+)\S+ \S+", r"gardenpath run \1", record["command"])
@@ -129,16 +144,38 @@ def _methods(section: Section, number: int) -> str:
     )
 
 
+def _dated(stored: StoredRun) -> str:
+    started = datetime.fromtimestamp(stored.record["started"], UTC)
+    edited = "".join(f" {name} has been edited since." for name in stored.edited_inputs())
+    return escape(f"Run on {started:%Y-%m-%d at %H:%M:%S} UTC.{edited}")
+
+
+def _differences(sections: Sequence[Section]) -> str:
+    """A table of the parameters, inputs and versions in which the runs differ."""
+    settings = pd.DataFrame(
+        {"chapter": record["notebook"], **record["parameters"]}
+        | {f"contents of {name}": digest[:8] for name, digest in record["inputs"].items()}
+        | {"gardenpath": record["libraries"]["gardenpath"]}
+        for record in (section.stored.record for section in sections)
+    ).astype("str")
+    differing = settings.loc[:, settings.nunique() > 1].fillna("").map(escape)
+    rows = [[escape(str(name)), *values] for name, values in differing.items()]
+    header = ["What differs", *(f"Run {number}" for number in range(1, len(sections) + 1))]
+    return html_table(header, rows) if rows else ""
+
+
 def report_html(sections: Sequence[Section], title: str) -> str:
     overview, bodies = [], []
     for number, section in enumerate(sections, 1):
-        name = escape(heading(section.record))
-        findings = "".join(f"<li>{markup(line)}</li>" for line in section.record["summary"])
-        overview.append(f'<p><a href="#run-{number}">{number}. {name}</a></p><ul>{findings}</ul>')
+        record, dated = section.stored.record, f"<small>{_dated(section.stored)}</small>"
+        name = f"{number}. {escape(heading(record))}"
+        findings = "".join(f"<li>{markup(line)}</li>" for line in record["summary"])
+        overview.append(f'<p><a href="#run-{number}">{name}</a><br>{dated}</p><ul>{findings}</ul>')
         bodies.append(
-            f'<section id="run-{number}"><h2>{number}. {name}</h2>{section.body}'
+            f'<section id="run-{number}"><h2>{name}</h2><p>{dated}</p>{section.body}'
             f"{_methods(section, number)}</section>"
         )
+    overview.append(_differences(sections))
     navigation = f'<nav class="gp-finding">{"".join(overview)}</nav>' if len(sections) > 1 else ""
     style = Path(__file__).with_name("report.css").read_text("utf-8")
     # As a data address, nothing in the script can be mistaken for the end of its element.

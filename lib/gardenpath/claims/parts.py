@@ -12,6 +12,7 @@ from gardenpath.stats.intervals import FEWEST_CLUSTERS, Estimate
 
 SUPPORTED, NOT_SUPPORTED = "supported", "not supported"
 INCONCLUSIVE, UNTESTABLE = "inconclusive", "untestable"
+PROVISIONAL = "provisional"  # stands in a table for a verdict that other dictionaries may change
 
 
 def between(estimate: Estimate, low: float = -math.inf, high: float = math.inf) -> str:
@@ -30,7 +31,8 @@ def holds(condition: bool) -> str:
 def combine(verdicts: Iterable[str]) -> str:
     """A claim is supported only if all its parts are, and one refuted part refutes it."""
     found = set(verdicts) or {UNTESTABLE}
-    return next(v for v in (NOT_SUPPORTED, UNTESTABLE, INCONCLUSIVE, SUPPORTED) if v in found)
+    in_order = (NOT_SUPPORTED, PROVISIONAL, UNTESTABLE, INCONCLUSIVE, SUPPORTED)
+    return next(verdict for verdict in in_order if verdict in found)
 
 
 POOR_LOSS = 0.5  # dictionaries that recover less of the loss are not to be trusted
@@ -52,6 +54,11 @@ class Part:
     structure: str = ""  # these three serve findings that name who beat whom, and on what
     rival: str = ""
     measure: str = ""
+    unsettled: str = ""  # if it rests on one local set of dictionaries, how to settle it
+
+    @property
+    def is_provisional(self) -> bool:
+        return bool(self.unsettled) and self.verdict != UNTESTABLE
 
 
 def bounded(claim: str, part: str, estimate: Estimate, **bounds: float) -> Part:
@@ -107,23 +114,42 @@ def on_enough(parts: Iterable[Part], items: pd.DataFrame) -> list[Part]:
     return untestable(parts, TOO_FEW)
 
 
-def with_dictionaries(run: Run, parts: Iterable[Part]) -> list[Part]:
-    """Mark claims that rest on our own dictionaries, and withdraw any that rest on bad ones."""
+def _how_to_settle(run: Run) -> str:
+    if not run.facts.get("names_features"):
+        return f"To settle it, train five sets: `{run.varied(repeats=5).command}`."
+    return (
+        "Your file names features of this set alone. For a verdict on that set, run `gardenpath "
+        "cache export FOLDER`, and then add `-p dictionaries FOLDER`."
+    )
+
+
+def with_dictionaries(run: Run, parts: Iterable[Part], compares_sets: bool = False) -> list[Part]:
+    """Mark claims that rest on our own dictionaries, and withdraw any that rest on bad ones.
+
+    Local sets differ more than items do, so one set settles nothing, unless the claim itself
+    `compares_sets`. Published and given dictionaries are fixed, and their verdicts stand.
+    """
     parts = list(parts) if run.facts["clusters"] >= FEWEST_CLUSTERS else untestable(parts, TOO_FEW)
     if (recovered := run.facts.get("loss_recovered", 1)) < POOR_LOSS:
         return untestable(parts, f"The dictionaries recover only {recovered:.0%} of the loss.")
     if run["dictionaries"] == "published":
         return parts
+    if run["dictionaries"] == "local" and run["repeats"] == 1 and not compares_sets:
+        parts = [replace(part, unsettled=_how_to_settle(run)) for part in parts]
     papers = {name for name, claim in CLAIMS.items() if claim.published}
     note = "An analogue of the paper's test, with other dictionaries."
     return [noted([part], note)[0] if part.claim in papers else part for part in parts]
 
 
 def claims_table(parts: Iterable[Part]) -> pd.DataFrame:
-    published = {name: claim.published for name, claim in CLAIMS.items()}
-    rows = [
-        (p.claim, p.part, p.verdict, *p.estimate, published.get(p.claim, ""), p.note, p.analogue)
-        for p in parts
-    ]
+    rows = []
+    for part in parts:
+        verdict, note, points_to = part.verdict, part.note, ""
+        if part.is_provisional:
+            verdict, points_to = PROVISIONAL, part.verdict
+            note = f"{note}\nThis rests on one set of dictionaries. {part.unsettled}".strip()
+        published = CLAIMS[part.claim].published if part.claim in CLAIMS else ""
+        measured = part.claim, part.part, verdict, *part.estimate
+        rows.append((*measured, published, note, part.analogue, points_to))
     columns = ["claim", "part", "verdict", *Estimate._fields, "published", "note", "analogue"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=[*columns, "points_to"])

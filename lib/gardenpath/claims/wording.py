@@ -41,17 +41,36 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def _by_verdict(parts: list[Part], names: Iterable[str]) -> dict[str, list[str]]:
+    """These claims, under the verdicts that any of them has."""
+    verdicts = {name: combine(p.verdict for p in parts if p.claim == name) for name in names}
+    in_order = (SUPPORTED, NOT_SUPPORTED, INCONCLUSIVE, UNTESTABLE)
+    found = {each: [name for name in verdicts if verdicts[name] == each] for each in in_order}
+    return {verdict: names for verdict, names in found.items() if names}
+
+
+def _stated(names: list[str]) -> str:
+    return "; ".join(f"“{CLAIMS[name].statement}” ({name})" for name in names)
+
+
 def describe_shortfalls(parts: list[Part]) -> list[str]:
     """A line for each verdict short of support, with the claims that got it."""
-    verdicts = {name: combine(p.verdict for p in parts if p.claim == name) for name in CLAIMS}
-    judged = {part.claim for part in parts}
+    judged, provisional = (
+        {p.claim for p in parts if p.is_provisional == own} for own in (False, True)
+    )
     lines = []
-    for verdict in (NOT_SUPPORTED, INCONCLUSIVE, UNTESTABLE):
-        own = [
-            f"“{CLAIMS[n].statement}” ({n})"
-            for n in CLAIMS
-            if n in judged and verdicts[n] == verdict
-        ]
-        if own:
-            lines.append(f"{verdict.capitalize()}: {'; '.join(own)}.")
+    for claims, opening in ((judged - provisional, ""), (provisional, "provisionally ")):
+        for verdict, names in _by_verdict(parts, (n for n in CLAIMS if n in claims)).items():
+            if verdict != SUPPORTED:
+                lines.append(f"{(opening + verdict).capitalize()}: {_stated(names)}.")
     return lines
+
+
+def with_caution(summary: list[str], parts: Iterable[Part]) -> list[str]:
+    """A finding that rests on one set of dictionaries says so first."""
+    unsettled = [part.unsettled for part in parts if part.is_provisional]
+    caution = (
+        "What follows is provisional: it rests on one set of dictionaries, and another set may "
+        "give other numbers and verdicts."
+    )
+    return [f"{caution} {unsettled[0]}", *summary] if unsettled else summary

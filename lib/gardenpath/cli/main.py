@@ -45,7 +45,14 @@ def build_parser() -> argparse.ArgumentParser:
 
     report = command("report", "Write finished runs into one offline HTML file.")
     report.add_argument(
-        "runs", nargs="+", type=Path, metavar="RUN", help="a run's folder or executed notebook"
+        "runs",
+        nargs="+",
+        type=Path,
+        metavar="RUN",
+        help="a stimuli file, for all its current runs; or a run's folder or executed notebook",
+    )
+    report.add_argument(
+        "--results", type=Path, default=Path("results"), help="where a stimuli file's runs are"
     )
     report.add_argument("-o", "--output", type=Path, default=Path("report.html"), metavar="FILE")
     report.add_argument("--title", default="gardenpath report")

@@ -9,10 +9,10 @@ from typing import Any
 import nbformat
 import yaml
 
-from gardenpath.book.downloads import contents, write_downloads
+from gardenpath.book.downloads import COLUMNS_FILE, contents, write_downloads
 from gardenpath.book.judging import rejudge
-from gardenpath.book.pages import find_execution, heading, reader_cells, write_page
-from gardenpath.book.report import read_section, report_html
+from gardenpath.book.pages import PUBLISHED, find_execution, heading, reader_cells, write_page
+from gardenpath.book.report import current_runs, read_section, report_html
 from gardenpath.book.runs import (
     BEYOND,
     OTHERS,
@@ -26,7 +26,8 @@ from gardenpath.book.runs import (
 from gardenpath.cli.run import Job, sweep
 from gardenpath.messages import InputError
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import replacing_folder
+from gardenpath.runs.files import replacing_folder, write_text
+from gardenpath.runs.run import own_files
 from gardenpath.show.theme import MIME
 
 _DOWNLOADS = "## Downloads"
@@ -105,15 +106,16 @@ def _write_contents(root: Path) -> None:
         key = "sections" if toc.get("format") == "jb-article" else "chapters"
         listed = [{"file": f"book/{run.page}", "title": run.title} for run in runs]
         toc[key] = prose(toc.get(key) or []) + listed
-    path.write_text(yaml.safe_dump(toc, sort_keys=False), "utf-8")
+    write_text(yaml.safe_dump(toc, sort_keys=False), path)
 
 
 def publish_runs(paths: list[Path], root: Path) -> None:
-    for notebook, folder, record in [find_execution(path) for path in paths]:
-        target = root / "book" / "runs" / record["name"]
-        with replacing_folder(target) as staging:
-            files = write_downloads(BookRun(folder, record), staging)
-            write_page(_page(notebook, record, files, _draws_charts(root)), staging)
+    for notebook, stored in [find_execution(path) for path in paths]:
+        target = root / "book" / "runs" / stored.name
+        ours = own_files(stored.notebook) | {PUBLISHED, COLUMNS_FILE}
+        with replacing_folder(target, ours) as staging:
+            files = write_downloads(stored, staging)
+            write_page(_page(notebook, stored.record, files, _draws_charts(root)), staging)
         print(f"published {target}")
     _write_contents(root)
 
@@ -165,8 +167,12 @@ def regenerate(options: Namespace) -> int:
 def report(options: Namespace) -> None:
     if options.output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so name it NAME.html, not {options.output}.")
-    sections = [read_section(path) for path in dict.fromkeys(options.runs)]
+    runs = []
+    for path in options.runs:
+        is_stimuli = path.is_file() and path.suffix != ".ipynb"
+        runs += current_runs(path, options.results) if is_stimuli else [path]
+    sections = [read_section(path) for path in dict.fromkeys(runs)]
     html = report_html(sections, options.title)
     options.output.parent.mkdir(parents=True, exist_ok=True)
-    options.output.write_text(html, "utf-8")
+    write_text(html, options.output)
     print(f"wrote {options.output} ({options.output.stat().st_size / 1e6:.1f} MB)")

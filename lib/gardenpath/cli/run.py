@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import shlex
 import time
 from argparse import Namespace
 from dataclasses import dataclass
@@ -18,8 +19,8 @@ from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import lock_for, shipped
 from gardenpath.runs.model_names import is_folder
 from gardenpath.runs.parameters import NOTEBOOKS, PARAMETERS, is_path
-from gardenpath.runs.run import Run
-from gardenpath.runs.stored import EXECUTED, StoredRun, read_executed, why_stale
+from gardenpath.runs.run import EXECUTED, Run
+from gardenpath.runs.stored import StoredRun, read_executed, why_stale
 
 # Without this, the kernel opens every job with a warning about eavesdropping.
 _ENCRYPTED = Config(KernelManager={"transport_encryption": "auto"})
@@ -66,13 +67,16 @@ class Job:
         return CHAPTERS[self.notebook].reads_runs
 
     def finished(self) -> bool:
-        """Whether this version has run it, and it is not stale. A folder can change unseen."""
+        """Whether this version has run it, and it is whole and not stale. A folder can change unseen."""
         folders = [v for k, v in self.given.items() if is_path(k, v) and (self.cwd / v).is_dir()]
         if folders or is_folder(self.run["model"]) or self.reads_other_runs:
             return False
-        if not (self.cwd / self.run.folder / EXECUTED).is_file():
+        try:
+            stored = StoredRun.read(self.cwd / self.run.folder)
+            stored.require_whole()
+            read_executed(stored.folder / EXECUTED)
+        except (InputError, FileNotFoundError):
             return False
-        stored = StoredRun.read(self.cwd / self.run.folder)
         is_current = stored.record["libraries"]["gardenpath"] == version("gardenpath")
         return is_current and stored.record["started"] > self.after and not why_stale(stored)
 
@@ -174,4 +178,7 @@ def run(options: Namespace) -> int:
     if [outcome.status for outcome in outcomes] == ["skipped"]:
         record = StoredRun.read(jobs[0].run.folder).record
         print(*(f"  {line}" for line in record["summary"]), sep="\n")
+    done = [str(j.run.folder) for j, o in zip(jobs, outcomes, strict=True) if o.status != "failed"]
+    if done:
+        print(f"\nFor a report in one file: gardenpath report {shlex.join(done)}")
     return int(any(outcome.status == "failed" for outcome in outcomes))

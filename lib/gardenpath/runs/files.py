@@ -5,7 +5,8 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from typing import Any
 import pandas as pd
 import platformdirs
 from filelock import FileLock
+
+from gardenpath.messages import InputError
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -53,23 +56,62 @@ def lock_for(path: Path) -> FileLock:
 
 
 @contextmanager
-def replacing_folder(target: Path) -> Iterator[Path]:
-    """Yield an empty folder that takes the target's place only if the block succeeds."""
+def replacing_file(target: Path) -> Iterator[Path]:
+    """Yield a path to write, which takes the target's place only if the block succeeds."""
+    staging = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        yield staging
+        staging.replace(target)
+    finally:
+        staging.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: Path) -> None:
+    with replacing_file(path) as staging:
+        staging.write_text(text, "utf-8")
+
+
+@contextmanager
+def replacing_folder(target: Path, ours: Collection[str] | None = None) -> Iterator[Path]:
+    """Yield an empty folder that takes the target's place only if the block succeeds.
+
+    If `ours` names the files that may be replaced, all others are the user's and are kept.
+    """
     staging, retired = (target.with_name(f".{target.name}.{end}") for end in ("partial", "old"))
     with lock_for(target):
         if retired.exists() and not target.exists():  # a kill fell between the two renames
             retired.rename(target)
-        for leftover in (staging, retired):
-            shutil.rmtree(leftover, ignore_errors=True)
+        _clear(retired, target, ours)
+        shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         try:
             yield staging
             if target.exists():
-                target.rename(retired)
+                _retire(target, retired, staging)
             staging.rename(target)
-            shutil.rmtree(retired, ignore_errors=True)
+            _clear(retired, target, ours)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+def _retire(target: Path, retired: Path, staging: Path) -> None:
+    try:
+        target.rename(retired)
+    except OSError as error:  # as on Windows, while a program has one of its files open
+        kept = staging.rename(target.with_name(f"{target.name}.{time.strftime('%Y%m%d-%H%M%S')}"))
+        raise InputError(
+            f"{target} could not be replaced ({error.strerror}), so the new files are in {kept}. "
+            "Close any program that has a file of the first open, and run again."
+        ) from None
+
+
+def _clear(retired: Path, target: Path, ours: Collection[str] | None) -> None:
+    """Remove a replaced folder, once the user's own files have moved to its successor."""
+    if ours is not None and retired.exists():
+        for path in list(retired.iterdir()):
+            if path.name not in ours:
+                path.rename(target / path.name)
+    shutil.rmtree(retired, ignore_errors=True)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -78,12 +120,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     for place, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":  # text, categories or anything mixed
             safe.isetitem(place, table.iloc[:, place].map(_quote_formula).array)
-    staging = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    with replacing_file(path) as staging:
         safe.to_csv(staging, index=False, float_format="%.6g", lineterminator="\n")
-        staging.replace(path)
-    finally:
-        staging.unlink(missing_ok=True)
 
 
 def _quote_formula(cell: Any) -> Any:

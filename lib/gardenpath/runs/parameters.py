@@ -211,12 +211,9 @@ def _check_together(values: Mapping[str, Any]) -> None:
             f"labels=paper names features of the published dictionaries, and dictionaries={source} "
             "numbers its features differently. Use -p dictionaries published or -p labels auto."
         )
-    if values.get("repeats", 1) > 1 and (
-        source != "local" or values.get("labels", "auto") != "auto"
-    ):
+    if values.get("repeats", 1) > 1 and (source != "local"):
         raise InputError(
-            "repeats trains and labels several sets of dictionaries, so it needs "
-            "-p dictionaries local and -p labels auto. A label file describes one set only."
+            "repeats trains several sets of dictionaries, so it needs -p dictionaries local."
         )
     if source != "local" and (values["corpus"] != "sampled" or values["features"]):
         raise InputError(

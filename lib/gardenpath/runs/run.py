@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +18,7 @@ import psutil
 from gardenpath.messages import InputError, notice
 from gardenpath.runs.cache import USED_METHODS, method_version
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import file_hash, replacing_folder, shipped, write_csv
+from gardenpath.runs.files import file_hash, replacing_folder, shipped, write_csv, write_text
 from gardenpath.runs.model_names import PYTHIA
 from gardenpath.runs.parameters import (
     NOTEBOOKS,
@@ -32,6 +32,7 @@ from gardenpath.runs.parameters import (
 
 FORMAT_VERSION = 1
 OUTPUTS = "outputs.json"  # in every run's folder: what its page showed, for a report
+EXECUTED = "notebook.ipynb"  # in the folder of a run that `gardenpath run` made
 _LIBRARIES = ("gardenpath", "torch", "transformers", "nnsight", "pandas", "numpy")
 # What a chapter goes by when it lacks the parameter.
 _ASSUMED = {name: parameter.default for name, parameter in PARAMETERS.items()}
@@ -110,7 +111,7 @@ class Run:
     ) -> dict[str, Any]:
         """Replace the run's folder in one step, so that it never mixes two runs."""
         method_version("intervals")  # every page draws them
-        record = {
+        record: dict[str, Any] = {
             "format": FORMAT_VERSION,
             "notebook": self.notebook,
             "name": self.name.as_posix(),
@@ -130,18 +131,27 @@ class Run:
             "peak_memory_gb": round(peak_memory() / 1e9, 2),
             "summary": summary,
         }
-        with replacing_folder(self.folder) as staging:
+        with replacing_folder(self.folder, own_files(self.notebook, tables)) as staging:
             for name, table in tables.items():
                 write_csv(table, staging / f"{name}.csv")
             if outputs:
                 (staging / OUTPUTS).write_text(json.dumps(list(outputs)), "utf-8")
+            record["files"] = {
+                path.name: file_hash(path)[:16] for path in sorted(staging.iterdir())
+            }
             write_record(record, staging)
         notice("\n  ".join([f"results are in {self.folder}", *summary]))
         return record
 
 
 def write_record(record: Mapping[str, Any], folder: Path) -> None:
-    (folder / "run.json").write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+    write_text(json.dumps(record, indent=2) + "\n", folder / "run.json")
+
+
+def own_files(notebook: str, more_tables: Iterable[str] = ()) -> set[str]:
+    """What a run of this chapter may have put in its folder. Anything else there is the user's."""
+    tables = [*CHAPTERS[notebook].tables, *more_tables, "claims"]
+    return {*(f"{name}.csv" for name in tables), "run.json", OUTPUTS, EXECUTED}
 
 
 def start_run(notebook: str, namespace: Mapping[str, Any]) -> Run:

@@ -14,12 +14,12 @@ from gardenpath.messages import InputError
 from gardenpath.runs.cache import METHOD_VERSIONS
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import file_hash, unquote_formulas
-from gardenpath.runs.parameters import resolve, variant
+from gardenpath.runs.parameters import is_path, resolve, variant
 from gardenpath.runs.run import Run, own_data
 
-EXECUTED = "notebook.ipynb"  # in the folder of a run that `gardenpath run` made
 # Runs that agree in these parameters, and in their model's revision, have the same dictionaries.
 _DECIDE_DICTIONARIES = ["start_token", "corpus", "features", "sites", "scale", "seed", "dtype"]
+_HASHED_FILES = ("stimuli", "labels", "rules")
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,7 @@ class StoredRun:
         try:
             return cls(folder, json.loads((folder / "run.json").read_text("utf-8")))
         except ValueError:
-            raise InputError(
-                f"{folder / 'run.json'} is damaged. Run it again, with --force."
-            ) from None
+            raise InputError(f"{folder / 'run.json'} is damaged. Run it again.") from None
 
     @classmethod
     def under(cls, results: Path) -> list[Self]:
@@ -67,6 +65,32 @@ class StoredRun:
     @property
     def variant(self) -> str:
         return self.name.split("/")[2]
+
+    def damaged_files(self) -> list[str]:
+        """Those that the run wrote, and that are now missing, cut short or edited."""
+        paths = {
+            self.folder / name: digest for name, digest in self.record.get("files", {}).items()
+        }
+        return [
+            p.name for p, digest in paths.items() if not p.is_file() or file_hash(p)[:16] != digest
+        ]
+
+    def require_whole(self) -> None:
+        if damaged := self.damaged_files():
+            raise InputError(
+                f"{self.folder / damaged[0]} is missing, or is not as its run wrote it. Run it again."
+            )
+
+    def edited_inputs(self) -> list[str]:
+        """The user's files that are no longer what it read. An absent file cannot be checked."""
+        given = self.record["parameters"]
+        paths = [
+            Path(given[p]).expanduser()
+            for p in _HASHED_FILES
+            if p in given and is_path(p, given[p])
+        ]
+        read = self.record["inputs"].values()
+        return [path.name for path in paths if path.is_file() and file_hash(path) not in read]
 
     def table(self, name: str) -> pd.DataFrame:
         path, names = self.folder / f"{name}.csv", {"condition": "str", "item": "str"}

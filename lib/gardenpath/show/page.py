@@ -16,7 +16,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from gardenpath.claims.parts import Part, claims_table
-from gardenpath.claims.wording import literal
+from gardenpath.claims.wording import literal, with_caution
 from gardenpath.data.cautions import InputWarning
 from gardenpath.data.contrasts import title
 from gardenpath.runs.run import Run, Tables
@@ -35,10 +35,6 @@ _SOURCES = (
     "probes",
 )
 _SMOKE = "This is a smoke run: it tests the code, and its numbers mean nothing."
-_ONE_SET = (
-    "This run has one set of dictionaries, so its intervals leave out the variation between sets, "
-    "which is often the larger part."
-)
 _SHOWN: list[dict[str, Any]] = []  # on this page so far, for its run to keep
 
 
@@ -116,7 +112,7 @@ class Page:
 
     def finish(self, summary: list[str], parts: Sequence[Part], tables: Tables) -> None:
         """Write the results, show the verdicts, and put the finding at the top of the page."""
-        claims = claims_table(parts)
+        claims, summary = claims_table(parts), with_caution(summary, parts)
         smoke = [_SMOKE] if self.run["scale"] == "smoke" else []
         notes = dict.fromkeys(smoke + self._coverage() + self.run.remarks)
         remarks = "".join(f"<br>{markup(remark)}" for remark in notes)
@@ -139,15 +135,10 @@ class Page:
         display(foot, raw=True, metadata=stamp)
 
     def _coverage(self) -> list[str]:
-        sets = self.run.parameters.get("repeats", 0)
-        if sets > 1:
-            unit = "verbs" if "prefixes" in self.run.design else "items"
-            return [f"Intervals cover both the choice of {unit} and {sets} sets of dictionaries."]
-        if not sets:
+        if (sets := self.run["repeats"]) == 1:
             return []
-        local = self.run["dictionaries"] == "local"
-        advice = " Add `-p repeats 5` to cover it." if local else ""
-        return [_ONE_SET + advice]
+        unit = "verbs" if "prefixes" in self.run.design else "items"
+        return [f"Intervals cover both the choice of {unit} and {sets} sets of dictionaries."]
 
     def _provenance(self) -> str:
         run = self.run

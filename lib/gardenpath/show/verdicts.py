@@ -5,7 +5,7 @@ from html import escape
 
 import pandas as pd
 
-from gardenpath.claims.parts import combine
+from gardenpath.claims.parts import PROVISIONAL, combine
 from gardenpath.runs.declarations import CLAIMS, OWN
 from gardenpath.stats.intervals import Estimate
 
@@ -24,11 +24,21 @@ def badge(verdict: str) -> str:
 
 
 def verdict_of(parts: pd.DataFrame) -> str:
-    verdict, analogues = combine(parts["verdict"]), parts["analogue"].astype("str").fillna("")
-    analogue = combine(analogues.mask(analogues == "", parts["verdict"]))
-    if analogue == verdict:
+    """A claim's badge, over the way that it points or the verdict of its stand-in."""
+    verdict = combine(parts["verdict"])
+    column, name = (
+        ("points_to", "points to") if verdict == PROVISIONAL else ("analogue", "local analogue")
+    )
+    others = parts[column].astype("str").fillna("")
+    other = combine(others.mask(others == "", parts["verdict"]))
+    if other == verdict:
         return badge(verdict)
-    return f"{badge(verdict)}<br><small>local analogue: {escape(analogue)}</small>"
+    return f"{badge(verdict)}<br><small>{name}: {escape(other)}</small>"
+
+
+def _part_verdict(part: pd.Series) -> str:
+    way = f" <small>{escape(part['points_to'])}</small>" if part["points_to"] else ""
+    return badge(part["verdict"]) + way
 
 
 def measured(part: pd.Series) -> str:
@@ -51,7 +61,7 @@ def chapter_verdicts(claims: pd.DataFrame) -> str:
         claim = CLAIMS.get(name)
         heading = f"{name}. {claim.statement}" if claim else OWN_CONTRAST
         published = f" Published: {escape(claim.published)}." if claim and claim.published else OURS
-        rows = [[escape(p["part"]), measured(p), badge(p["verdict"])] for _, p in parts.iterrows()]
+        rows = [[escape(p["part"]), measured(p), _part_verdict(p)] for _, p in parts.iterrows()]
         notes = " ".join(dict.fromkeys(s for note in parts["note"] for s in note.split("\n")))
         blocks.append(
             f'<p class="gp-claim"><b>{escape(heading)}:</b> {verdict_of(parts)}<br>'
