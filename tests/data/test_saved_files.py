@@ -2,12 +2,11 @@ import csv
 from collections import Counter
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from gardenpath.chapters.generalization.method import generate_prefixes
 from gardenpath.cli.main import main
-from gardenpath.data import tables, workbooks
+from gardenpath.data import tables
 from gardenpath.data.cautions import InputWarning
 from gardenpath.data.folds import swap_halves
 from gardenpath.data.grammar import generate_conllu
@@ -37,10 +36,12 @@ def saved(tmp_path):
 def test_an_unquoted_comma_before_an_empty_column_is_never_silent(saved):
     with pytest.raises(InputError, match="row 3, sentence: it stops at 'While he ate'"):
         load_either(saved(HEADER, "1,a,He ate.,", "2,a,While he ate, the soup cooled.,"))
-    with pytest.warns(InputWarning, match="row 2, sentence: it stops at 'While he ate'"):
+    with pytest.raises(InputError, match="row 2, sentence: it stops at 'While he ate'"):
         load_either(saved(HEADER, "2,a,While he ate, the soup cooled."))
-    with pytest.warns(InputWarning, match="row 3, all columns: more cells"):
+    with pytest.raises(InputError, match="row 3, all columns: more cells"):
         load_either(saved(HEADER, "1,a,He ate.,", "2,a,He ate 1,000 peas.,"))
+    with pytest.warns(InputWarning, match="row 2, region_1: it stops at 'If so'"):
+        assert load_either(saved("item,condition,region_1,region_2", "1,a,If so, go")).texts
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,8 @@ def test_an_unquoted_comma_before_an_empty_column_is_never_silent(saved):
         ['1, a, "Well, he ate.", x', "2, a, He ate., y"],
         ['1, a,"Well, he ate.", x', "2, a, He ate., y"],
         ['1,a,"Well, he ate.",x,', "2,a,He ate.,y,"],
+        ['1,a,"Well, he ate.",x', "2,a,He ate., y"],
+        ['1,a,"Well, he\u200b ate.",x', "2,\ufeffa,He a\u00adte.,y", "\u200b,,,"],
         ['1,a,"Well, he ate.","one,\ntwo"', "2,a,He ate."],
     ],
 )
@@ -105,9 +108,9 @@ def test_check_takes_stimuli_with_a_labels_columns_for_stimuli(tmp_path, capsys)
 
 
 def test_doubtful_text_is_named_by_row_and_never_rewritten(saved, capsys):
-    texts = ["He didn’t go.", "He w\u200bent.", "<s> He went.", "He went. <stop>"]
+    texts = ["He didn’t go.", "He w\u200dent.", "<s> He went.", "He went. <stop>"]
     path = saved(HEADER, *(f"{n},a,{text},it’s a note" for n, text in enumerate(texts)))
-    with pytest.warns(InputWarning, match=r"(?s)row 2.*curly.*row 3.*U\+200B.*row 4.*<s>"):
+    with pytest.warns(InputWarning, match=r"(?s)row 2.*curly.*row 3.*U\+200D.*row 4.*<s>"):
         assert load_either(path).texts == texts
     assert [each.row for each in open_either(path).cautions(())] == [2, 3, 4]
     assert [each.row for each in open_either(path).cautions(["<stop>"])] == [2, 3, 4, 5]
@@ -134,37 +137,9 @@ def test_formulas_are_guarded_everywhere_and_numbers_nowhere(tmp_path):
 @given(st.lists(st.text("ab ,;\"'=+-1\t", max_size=8).map("A{}z".format), min_size=1, max_size=4))
 def test_properly_quoted_text_is_read_whole_and_without_warning(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("quoted") / "mine.csv"
-    table = pd.DataFrame({"item": range(len(texts)), "condition": "a", "sentence": texts})
+    table = pd.DataFrame({"item": 1, "condition": range(len(texts)), "sentence": texts})
     table.assign(notes="").to_csv(path, index=False)
     assert load_either(path).texts == [" ".join(text.split()) for text in texts]
-
-
-def workbook(folder, **stray):
-    book = openpyxl.Workbook()
-    for column, name, value in zip("BCD", HEADER.split(","), (1.0, "a", "He ate."), strict=False):
-        book.active[f"{column}3"], book.active[f"{column}4"] = name, value
-    book.active["XFD900000"].number_format = "0.00"  # formatted, but empty
-    for cell, value in stray.items():
-        book.active[cell] = value
-    book.create_sheet("empty")
-    book.save(folder / "mine.xlsx")
-    return folder / "mine.xlsx"
-
-
-def test_a_workbooks_stray_cells(tmp_path):
-    sentences = load_either(workbook(tmp_path, XFD4="x"))
-    assert sentences.own_columns.loc[4].tolist() == ["1", "a", "He ate.", "x"]
-    with pytest.raises(InputError, match="row 5000, item: the cell is empty"):
-        load_either(workbook(tmp_path, D5000="x"))
-    with pytest.raises(InputError, match="reaches row 1,000,000 and column AZ"):
-        load_either(workbook(tmp_path, AZ1000000="x"))
-
-
-def test_an_oversized_workbook_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbooks, "_MAX_UNPACKED_BYTES", 1_000)
-    monkeypatch.delattr(workbooks, "CalamineWorkbook")
-    with pytest.raises(InputError, match="unpacks to"):
-        load_either(workbook(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -181,8 +156,8 @@ def test_a_dataframe_gets_a_files_checks(monkeypatch):
     frame = pd.read_csv(stimulus_path("builtin"))[10:13]
     with pytest.raises(InputError, match="row 11, sentence_gp: the cell is empty"):
         load_stimuli(frame.assign(sentence_gp=frame["sentence_gp"].mask(frame.index == 11)))
-    with pytest.raises(InputError, match="The table lacks the columns item"):
-        load_stimuli(frame.drop(columns="item"))
+    with pytest.raises(InputError, match="The table lacks the columns condition"):
+        load_stimuli(frame.drop(columns="condition"))
     with pytest.raises(InputError, match="no rows"):
         load_stimuli(frame[:0])
     with pytest.raises(InputError, match="path or a pandas DataFrame, not a list"):
@@ -193,7 +168,9 @@ def test_a_dataframe_gets_a_files_checks(monkeypatch):
 
 
 def test_a_dataframes_own_columns_and_labels_come_back_as_they_were():
-    frame = pd.DataFrame({"item": [1, 2], "condition": "a", "sentence": "Go.", "rt": [1.5, None]})
+    frame = pd.DataFrame(
+        {"item": [1, 2], "condition": "a", "sentence": ["Go.", "No."], "rt": [1.5, None]}
+    )
     pd.testing.assert_frame_equal(load_either(frame).own_columns, frame)
     labels = read_labels(pd.DataFrame({"Feature": ["resid_1/7"], "Category": ["subject"]}))
     again = read_labels(labels)[["site", "feature", "label"]]

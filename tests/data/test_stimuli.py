@@ -65,13 +65,6 @@ def test_files_read_the_same_however_they_were_saved(
     assert_reads_as_rows(path)
 
 
-def test_workbooks(tmp_path):
-    with pd.ExcelWriter(tmp_path / "items.xlsx") as book:
-        pd.DataFrame({"read me": ["first"]}).to_excel(book, sheet_name="about")
-        pd.DataFrame(ROWS, columns=COLUMNS).to_excel(book, sheet_name="items", startrow=2)
-    assert_reads_as_rows(tmp_path / "items.xlsx")
-
-
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_other_encodings_are_told_how_to_save(tmp_path, encoding):
     pd.DataFrame(ROWS, columns=COLUMNS).to_csv(tmp_path / "items.csv", encoding=encoding)

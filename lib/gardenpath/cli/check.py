@@ -52,6 +52,9 @@ def _show_stimuli(items: pd.DataFrame, vocabulary: "Vocabulary | None") -> None:
         print(f"{item['condition']} {item['item']}: continuations {item['continuations']}")
         for name, line in zip(versions.values(), lines, strict=True):
             print(f"  {name:{width}}{line}")
+    if pairs.are_pairs(items):
+        for note in pairs.describe_sides(pairs.one_side(items)):
+            print(f"Note: {note}")
     print(f"OK: {len(items)} {'minimal pairs' if pairs.are_pairs(items) else 'stimulus items'}.")
     try:
         swap_halves(items)
@@ -108,6 +111,13 @@ def _show_rules(table: pd.DataFrame) -> None:
     print(f"OK: {len(table)} rules.")
 
 
+def _holds_items(table: Table, factors: str) -> bool:
+    if table.has(stimuli.LAYOUT, *pairs.LAYOUTS, *sentences.LAYOUTS):
+        return True
+    is_designed = "item" in table.cells or bool(sentences.factor_names(factors))
+    return is_designed and table.has(("sentence",), ("region_*",))
+
+
 def _show_items(table: Table, factors: str, vocabulary: "Vocabulary | None") -> None:
     given = sentences.parse_either(table, factors)
     if isinstance(given, sentences.Sentences):
@@ -121,7 +131,7 @@ def check(options: Namespace) -> None:
     values = resolve("behavior", dict(options.parameters) | model)
     others = (questions.COLUMNS, label_table.COLUMNS, *rules.LAYOUTS, examples.COLUMNS)
     table = sentences.open_sentences(
-        path, values["factors"], stimuli.COLUMNS, *pairs.LAYOUTS, *others
+        path, values["factors"], stimuli.LAYOUT, *pairs.LAYOUTS, *others
     )
     wants_tokens = model or "model" in dict(options.parameters)
     vocabulary = _load_vocabulary(values) if wants_tokens else None
@@ -129,7 +139,7 @@ def check(options: Namespace) -> None:
         if table.has(questions.COLUMNS):
             _show_questions(questions.load_questions(path), vocabulary)
         # Items come before the rest, since they may have columns called feature or label.
-        elif table.has(stimuli.COLUMNS, *pairs.LAYOUTS, ("item", "sentence"), ("item", "region_*")):
+        elif _holds_items(table, values["factors"]):
             _show_items(table, values["factors"], vocabulary)
         elif table.has(*rules.LAYOUTS):
             _show_rules(rules.load_rules(path))

@@ -9,9 +9,14 @@ from pathlib import Path
 from gardenpath.messages import InputError
 
 
+def read_bytes(path: Path) -> bytes:
+    """Every file of a user's is read here, and parsed from these bytes."""
+    return path.read_bytes()
+
+
 def read_text(path: Path) -> str:
     try:
-        text = path.read_text("utf-8-sig")
+        text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
@@ -48,12 +53,15 @@ class Record(list[str]):
             # A note may well have line breaks and commas.
             yield self.separator == "\t" or column in prose, column, problem
         too_long = len(self) > len(names) and not padded
-        cut = [place for place in self._cut_cells() if place < len(names) and names[place] in prose]
         advice = f"if the text goes on after the {self.separator!r}, put the cell in quotes"
-        if cut:
-            yield too_long, names[cut[0]], f"it stops at {self[cut[0]]!r}; {advice}"
-        elif too_long and self[len(names) - 1].strip() and self.separator != "\t":
-            yield False, "all columns", f"more cells than the header; {advice}"
+        for place in self._cut_cells():
+            if place < len(names) and names[place] in prose:
+                # Between two cells of text, a stray space is as likely, and no word is lost.
+                is_certain = too_long or not set(names[place + 1 : place + 2]) & set(prose)
+                yield is_certain, names[place], f"it stops at {self[place]!r}; {advice}"
+                return
+        if too_long and self[len(names) - 1].strip() and self.separator != "\t":
+            yield True, "all columns", f"more cells than the header; {advice}"
 
     def _cut_cells(self) -> list[int]:
         """Cells that may have been cut short: unquoted, and followed by a separator and a space,
@@ -70,7 +78,10 @@ class Record(list[str]):
         return [
             place
             for place, following in enumerate(cells[1:])
-            if plain[place] and plain[place + 1] and following.startswith(" ")
+            if plain[place]
+            and plain[place + 1]
+            and following.startswith(" ")
+            and not cells[place].rstrip().endswith((".", "?", "!"))
         ]
 
     def _swallowing_cells(self, width: int) -> list[int]:

@@ -25,6 +25,7 @@ def load_examples(source: Source | Mapping[str, Sequence[str]]) -> pd.DataFrame:
         source = pd.DataFrame(listed, columns=list(COLUMNS))
     table = read_table(source, COLUMNS)
     filled, rows = table.require_filled(COLUMNS), []
+    table.require_distinct(filled, ["sentence"])
     labels = one_spelling(filled["label"].map(label_name).astype("str"))
     for row, label, sentence in zip(filled.index, labels, filled["sentence"], strict=True):
         if not (match := _MARKED.fullmatch(sentence)):

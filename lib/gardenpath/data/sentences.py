@@ -7,11 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from gardenpath.data import pairs, suites, wide
+from gardenpath.data import designs, pairs, suites
 from gardenpath.data.contrasts import condition_name
 from gardenpath.data.downloads import fetch
 from gardenpath.data.formulas import Formula
-from gardenpath.data.marked import at_bars, region_columns
 from gardenpath.data.regions import (
     Divided,
     divide,
@@ -20,9 +19,9 @@ from gardenpath.data.regions import (
     word_starts,
     words_of,
 )
-from gardenpath.data.roles import merged_order
+from gardenpath.data.roles import at_bars, merged_order, region_columns
 from gardenpath.data.stimuli import (
-    COLUMNS,
+    LAYOUT,
     OPTIONAL,
     VERSIONS,
     as_items,
@@ -42,8 +41,9 @@ from gardenpath.data.tables import (
     tidy_name,
 )
 from gardenpath.messages import InputError
+from gardenpath.runs.files import split_sheet
 
-LAYOUTS = (("item", "condition", "sentence"), ("item", "condition", "region_*"))
+LAYOUTS = (("condition", "sentence"), ("condition", "region_*"))
 NO_FACTORS, MOST_FACTORS = "none", 3
 
 
@@ -110,33 +110,34 @@ def factor_names(factors: str | Sequence[str]) -> list[str]:
 
 def open_sentences(source: Source, factors: str | Sequence[str], *others: Sequence[str]) -> Table:
     """A suite, a long table or a wide one, unless the source has one of the `others` layouts."""
-    if isinstance(source, str | Path) and Path(source).suffix.lower() in suites.SUFFIXES:
+    if isinstance(source, str | Path) and split_sheet(source)[0].suffix.lower() in suites.SUFFIXES:
         return suites.read_suite(Path(source).expanduser())
     columns = [tidy_name(name) for name in factor_names(factors)]
-    layouts = [(item, text) for item, _, text in LAYOUTS] if columns else LAYOUTS
+    layouts: Sequence[Sequence[str]] = LAYOUTS
+    if columns:
+        layouts = [(*keys, text) for keys in (["item"], columns) for _, text in LAYOUTS]
+    optional = (*OPTIONAL, "condition", "regions", *designs.SAP_POSITIONS, *columns)
     try:
-        return read_table(source, *others, *layouts, optional=(*OPTIONAL, "regions", *columns))
+        return read_table(source, *others, *layouts, optional=optional)
     except LayoutError as error:
         try:
-            table = read_table(source, ("item",), optional=("critical_word", *columns))
-        except InputError:
+            table = read_table(source, *designs.WIDE_LAYOUTS, optional=optional)
+        except LayoutError:
             raise error from None
         if table.has(("sentence",), ("region_*",)) and not table.has(("good",), ("condition",)):
             advice = "Or name the columns that tell an item's rows apart, with -p factors a,b."
             raise LayoutError(f"{error} {advice}") from None
-        if table.has(("region_*",)) or not (versions := wide.sentence_columns(table.cells)):
-            raise LayoutError(
-                f"{error} A wide file has item and two or more sentence_NAME."
-            ) from None
-    return wide.stack(table, versions)
+        if table.has(("region_*",)) or not (versions := designs.sentence_columns(table.cells)):
+            raise LayoutError(f"{error} A wide file has two or more sentence_NAME.") from None
+    return designs.stack(table, versions)
 
 
 def open_either(source: Source, factors: str | Sequence[str] = ()) -> Table:
-    return open_sentences(stimulus_source(source), factors, COLUMNS, *pairs.LAYOUTS)
+    return open_sentences(stimulus_source(source), factors, LAYOUT, *pairs.LAYOUTS)
 
 
 def parse_either(table: Table, factors: str | Sequence[str] = ()) -> pd.DataFrame | Sentences:
-    if not table.has(COLUMNS, *pairs.LAYOUTS):
+    if not table.has(LAYOUT, *pairs.LAYOUTS):
         return parse_sentences(table, factors)
     if factor_names(factors):
         raise InputError(f"factors is for whole sentences, and {table.name} holds prefixes.")
@@ -169,20 +170,23 @@ def _design_columns(table: Table, factors: Sequence[str]) -> list[str]:
             f"factors names {', '.join(lacking)}, but the columns of {table.name} are: "
             f"{', '.join(table.cells.columns)}."
         )
-    own = ["condition", "version"] if isinstance(table, wide.Stacked) else ["condition"]
+    own = ["condition", "version"] if isinstance(table, designs.Stacked) else ["condition"]
     return [c for c in dict.fromkeys([*own, *map(tidy_name, factors)]) if c in table.cells]
 
 
 def parse_sentences(table: Table, factors: str | Sequence[str] = ()) -> Sentences:
     factors = factor_names(factors)
     design, marked = _design_columns(table, factors), region_columns(table, "sentence")
-    rows = table.require_filled([c for c in ("item", *design, "sentence") if c in table.cells])
-    rows = rows.assign(item=item_names(rows["item"]))
+    rows = designs.with_sap_positions(
+        table.require_filled([c for c in ("item", *design, "sentence") if c in table.cells])
+    )
     for column in design:
         rows[column] = (
             one_spelling(item_names(rows[column])) if factors else one_spelling(rows[column])
         )
-    table.require_distinct(rows, ["item", *design])
+    if "item" in rows:
+        rows["item"] = item_names(rows["item"])
+        table.require_distinct(rows, ["item", *design])
     texts, regions = [], []
     for number, row in zip(rows.index, rows.to_dict("records"), strict=True):
         try:
@@ -192,6 +196,13 @@ def parse_sentences(table: Table, factors: str | Sequence[str] = ()) -> Sentence
             continue
         texts.append(text)
         regions.append(names)
+    table.raise_problems()
+    if "item" not in rows:
+        table.add_items(designs.items_by_order(table, rows[design], texts))
+        rows["item"] = table.cells["item"]
+    if not isinstance(table, suites.Suite):  # a published one is scored as it stands
+        designs.check_repeats(table, rows["item"], rows[design], texts, regions)
+    designs.check_levels(table, rows["item"], rows[[tidy_name(name) for name in factors]])
     table.raise_problems()
     own = table.original.loc[:, (table.original.columns != "") | table.original.ne("").any()]
     levels = pd.DataFrame({name: list(rows[tidy_name(name)]) for name in factors})
@@ -204,7 +215,7 @@ def parse_sentences(table: Table, factors: str | Sequence[str] = ()) -> Sentence
     if isinstance(table, suites.Suite):
         return replace(sentences, predictions=table.predictions, metric=table.metric)
     return replace(
-        sentences, wide_columns=table.versions if isinstance(table, wide.Stacked) else ()
+        sentences, wide_columns=table.versions if isinstance(table, designs.Stacked) else ()
     )
 
 

@@ -11,9 +11,15 @@ import pandas as pd
 from gardenpath.data import pairs
 from gardenpath.data.contrasts import CONTRASTS, condition_name, word_roles
 from gardenpath.data.downloads import fetch
-from gardenpath.data.marked import has_bars, marked_versions, region_columns
 from gardenpath.data.regions import spaced
-from gardenpath.data.roles import has_own_roles, with_all_roles, words_by_role
+from gardenpath.data.roles import (
+    has_bars,
+    has_own_roles,
+    marked_versions,
+    region_columns,
+    with_all_roles,
+    words_by_role,
+)
 from gardenpath.data.tables import (
     CellError,
     Source,
@@ -28,13 +34,14 @@ from gardenpath.runs.files import shipped
 
 VERSIONS = ("ambiguous", "gp", "post")
 SENTENCES = tuple(f"sentence_{name}" for name in VERSIONS)
-COLUMNS = ("item", "condition", *SENTENCES)
+LAYOUT = ("condition", *SENTENCES)
+COLUMNS = ("item", *LAYOUT)
 _CONTINUATIONS = ("continuation_gp", "continuation_non_gp")
 _CARRIED = ("sentence_full", "sentence_control", "question_yes", "question_no")
 _ROLES = tuple(f"roles_{name}" for name in VERSIONS)
 _DERIVED = ("after_verb", *_ROLES, "continuations", "ending")
 _PUNCTUATION = string.punctuation + "“”‘’"
-OPTIONAL = (*_CONTINUATIONS, "critical_word", *_CARRIED)
+OPTIONAL = ("item", *_CONTINUATIONS, "critical_word", *_CARRIED)
 
 
 def stimulus_path(source: str | Path) -> Path:
@@ -66,7 +73,7 @@ def load_stimuli(source: Source = "builtin") -> pd.DataFrame:
     and `row` is the place in the source. Doubtful text gives an `InputWarning`. The source may
     also hold minimal pairs, whose `good` continuation is the GP one.
     """
-    table = read_table(stimulus_source(source), COLUMNS, *pairs.LAYOUTS, optional=OPTIONAL)
+    table = read_table(stimulus_source(source), LAYOUT, *pairs.LAYOUTS, optional=OPTIONAL)
     items = parse_stimuli(table)
     table.warn()
     return items
@@ -76,7 +83,8 @@ def parse_stimuli(table: Table) -> pd.DataFrame:
     if table.has(*pairs.LAYOUTS):
         return pairs.parse_pairs(table)
     regions = region_columns(table, SENTENCES[0])
-    columns = [*COLUMNS, *OPTIONAL, *regions.values()]
+    table.number_rows()
+    columns = [*LAYOUT, *OPTIONAL, *regions.values()]
     items = table.require_filled(COLUMNS).reindex(columns=columns, fill_value="")
     marked = bool(regions) or items[list(SENTENCES)].map(has_bars).any(axis=None)
     steps = [partial(_own_roles, regions) if marked else _after_verb, _continuations, _ending]

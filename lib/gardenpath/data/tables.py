@@ -13,9 +13,9 @@ import pandas as pd
 
 from gardenpath.data import workbooks
 from gardenpath.data.cautions import Caution, invisible_characters, listing, surprises, warn
-from gardenpath.data.delimited import Record, read_text, records
+from gardenpath.data.delimited import Record, read_bytes, read_text, records
 from gardenpath.messages import InputError
-from gardenpath.runs.files import unquote_formula
+from gardenpath.runs.files import split_sheet, unquote_formula
 
 MAX_ROWS = 100_000
 _MAX_BYTES = 200_000_000
@@ -27,8 +27,14 @@ _PROSE = re.compile(
     r"sentence(_(ambiguous|gp|post|full|control))?|regions|region_\w+|prefix|good|bad|counterfactual"
     r"|continuation_(non_)?gp|(comp_)?question_(yes|no)"
 )
+# What a spreadsheet shows for a formula that failed, in a workbook or once saved as text.
+_ERROR = re.compile(r"#[A-Z][A-Z/0]+[!?]|#N/?[ADV]|Err:5\d\d")
+# Hints for breaking lines and laying them out, which come with pasted text and which nobody sees.
+_UNSEEN = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?|NA|NaN")
+_ITEM = re.compile(r"item_?(id|no|nr|num|number|#)_?")
 
-Rows = Iterator[list[str]]
+Rows = Iterator[tuple[int, list[str]]]  # each with its number
 Source: TypeAlias = str | Path | pd.DataFrame
 
 
@@ -48,13 +54,32 @@ class Table:
     cells: pd.DataFrame  # headers like `sentence_gp`, spaces tidied
     original: pd.DataFrame  # headers and cells as the user wrote them
     problems: list[tuple[int, str]] = field(default_factory=list)
-    doubts: list[Caution] = field(default_factory=list)  # about how the rows were cut into cells
+    doubts: list[Caution] = field(default_factory=list)  # about how the rows were read
+    unclear: dict[str, dict[int, workbooks.Unclear]] = field(default_factory=dict)  # by column
 
     def has(self, *layouts: Sequence[str]) -> bool:
         return not all(_lacking(layout, list(self.cells.columns)) for layout in layouts)
 
     def report(self, row: int, column: str, problem: str) -> None:
         self.problems.append((row, f"row {row}, {column}: {problem}"))
+
+    def require_clear(self, columns: Collection[str], is_prose: bool = False) -> None:
+        """Report errors, and cells that a spreadsheet shows as other text than it stores."""
+        for column in columns:
+            for row, cell in self.unclear.get(column, {}).items():
+                if is_prose or _PROSE.fullmatch(column) or not cell.is_number:
+                    self.report(row, column, cell.problem)
+
+    def add_items(self, numbers: Sequence[int]) -> None:
+        """Give a table with no `item` column one."""
+        self.cells.insert(0, "item", pd.Series(numbers, self.cells.index).astype("str"))
+        self.original = self.original.copy()
+        self.original.insert(0, "item", self.cells["item"])
+
+    def number_rows(self) -> None:
+        """For layouts in which a row is an item."""
+        if "item" not in self.cells:
+            self.add_items(range(1, len(self.cells) + 1))
 
     def require_filled(self, columns: Sequence[str]) -> pd.DataFrame:
         """Report empty cells, and return the rows that have none."""
@@ -103,16 +128,16 @@ def read_table(path: Source, *layouts: Sequence[str], optional: Sequence[str] = 
     if isinstance(path, pd.DataFrame):
         path = _with_row_numbers(path)
     matches, nearest = [], (0.0, list(layouts[0]), layouts[0])
-    for place, head, rows in _readings(path):
-        for number, header in enumerate(head, 1):
-            names = [tidy_name(cell) for cell in header]
+    for head, rows, hidden in _readings(path):
+        for number, header in head:
+            names = _header_names(header)
             lacking = [_lacking(layout, names) for layout in layouts]
             if not all(lacking):
-                matches.append((place, number, header, rows, layouts[lacking.index([])]))
+                matches.append((header, number, rows, hidden, layouts[lacking.index([])]))
                 break
             for layout, columns in zip(layouts, lacking, strict=True):
-                found = 1 - len(columns) / len(layout)
-                nearest = max(nearest, (found, columns, layout), key=lambda n: n[0])
+                if (found := 1 - len(columns) / len(layout)) and found >= nearest[0]:
+                    nearest = found, columns, layout
     if not matches:
         shown = layouts if len(layouts) <= 2 else [nearest[2]]
         others = "" if shown is layouts else " The guide lists the other layouts."
@@ -120,27 +145,30 @@ def read_table(path: Source, *layouts: Sequence[str], optional: Sequence[str] = 
             f"{name} lacks the columns {', '.join(nearest[1])}. Its header row needs: "
             f"{'; or '.join(', '.join(layout) for layout in shown)}.{others}"
         )
-    if len(matches) > 1:
-        places = " and ".join(match[0] for match in matches)
-        raise InputError(f"{name} has such a table in {places}. Keep only the one to use.")
-    _, header_row, header, rows, layout = matches[0]
-    _require_one_each(name, header, {*optional, *(c for each in layouts for c in each)})
-    if not isinstance(path, pd.DataFrame):
-        numbered = _numbered(name, rows, header_row)
-        return _table(name, header, numbered, layout)
-    table = _table(name, header, zip(path.index, rows, strict=True), layout)
-    table.original = path.loc[table.cells.index]  # numbers stay numbers
+    header, header_row, rows, hidden, layout = max(matches, key=lambda match: len(match[0]))
+    known = {*optional, *(column for each in layouts for column in each)}
+    _require_one_each(name, header, known)
+    if isinstance(path, pd.DataFrame):
+        table = _table(name, header, rows, layout)
+        table.original = path.loc[table.cells.index]  # numbers stay numbers
+    else:
+        table = _table(name, header, (row for row in rows if row[0] > header_row), layout)
+    table.require_clear(known)
+    if unseen := table.cells.index.intersection(hidden).tolist():
+        doubt = f"hidden rows are read too ({len(unseen):,}, from here on); delete any unwanted"
+        table.doubts.append(Caution(unseen[0], "all columns", doubt))
     return table
 
 
 def _lacking(layout: Sequence[str], names: Sequence[str]) -> list[str]:
-    """In a layout, `region_*` stands for any column that starts so."""
-    return [
-        column
-        for column in layout
-        if column not in names
-        and not (column.endswith("*") and any(name.startswith(column[:-1]) for name in names))
-    ]
+    """In a layout, each `region_*` stands for another column that starts so."""
+
+    def count(column: str) -> int:
+        if column.endswith("*"):
+            return sum(name.startswith(column[:-1]) for name in names)
+        return names.count(column)
+
+    return [column for column in layout if count(column) < layout.count(column)]
 
 
 def require_readable(path: Path) -> None:
@@ -159,27 +187,42 @@ def _with_row_numbers(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _frame_rows(frame: pd.DataFrame) -> Rows:
-    for row in frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None):
-        yield [workbooks.cell_text(cell) for cell in row]
+    for number, *row in frame.astype(object).where(frame.notna(), "").itertuples(name=None):
+        # A column with gaps holds whole numbers as floats.
+        yield number, [str(int(c) if isinstance(c, float) and c.is_integer() else c) for c in row]
 
 
-def _readings(source: Source) -> Iterator[tuple[str, list[list[str]], Rows]]:
-    """Each sheet, or each separator: its name, the rows that may be its header, and all its rows."""
+def _text_rows(name: str, text: str, separator: str) -> Rows:
+    number = 0
+    try:
+        for number, row in enumerate(records(text, separator), 1):
+            yield number, row
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, row {number + 1}: a quotation mark is unclosed or out of place ({error})."
+        ) from None
+
+
+def _readings(source: Source) -> Iterator[tuple[Rows, Rows, list[int]]]:
+    """The rows that may be the header, all rows, and the hidden ones; for text, by each separator."""
     if isinstance(source, pd.DataFrame):
-        yield "its columns", [[str(column) for column in source.columns]], _frame_rows(source)
+        yield enumerate([list(map(str, source.columns))]), _frame_rows(source), []
         return
-    path = Path(source).expanduser()
+    path, sheet = split_sheet(source)
     require_readable(path)
+    if path.suffix.lower() in workbooks.OTHER_SUFFIXES:
+        raise InputError(f'{path.name} cannot be read. Save it as "Excel Workbook (.xlsx)".')
     if path.suffix.lower() in workbooks.SUFFIXES:
-        for name, sheet in workbooks.sheets(path):
-            head = list(islice(workbooks.sheet_rows(sheet), _HEADER_ROWS))
-            yield f"sheet {name!r}", head, workbooks.sheet_rows(sheet)
+        rows, hidden = workbooks.read_sheet(read_bytes(path), path.name, sheet)
+        width = max(map(len, rows.values()), default=0)  # a column of notes may have no header
+        top = islice(rows.items(), _HEADER_ROWS)
+        yield ((n, row + [""] * (width - len(row))) for n, row in top), iter(rows.items()), hidden
         return
     text = read_text(path)
     lines = [line[:10_000] for line in text.split("\n", _HEADER_ROWS)[:_HEADER_ROWS]]
     for separator in ",;\t":
-        head = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-        yield f"{separator!r}-separated rows", head, records(text, separator)
+        head = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        yield enumerate(head, 1), _text_rows(path.name, text, separator), []
 
 
 def one_spelling(names: pd.Series) -> pd.Series:
@@ -188,9 +231,20 @@ def one_spelling(names: pd.Series) -> pd.Series:
 
 
 def tidy_name(header: str) -> str:
-    # Files joined end to end keep their byte-order marks.
-    name = re.sub(r"[\s.-]+", "_", header.replace("\ufeff", "").strip().lower())
+    name = re.sub(r"[\s.-]+", "_", _UNSEEN.sub("", header).strip().lower())
     return re.sub(r"^region_?0*(\d+)$", r"region_\1", name)
+
+
+def _header_names(header: Sequence[str]) -> list[str]:
+    """In the absence of `item`, a column such as `Item No.` is it."""
+    names = [tidy_name(cell) for cell in header]
+    return names if "item" in names else ["item" if _ITEM.fullmatch(n) else n for n in names]
+
+
+def only_numbers(cells: pd.Series) -> bool:
+    """Whether a column holds a measure, such as a length, and no words."""
+    filled = cells[cells != ""].unique()
+    return len(filled) > 0 and all(_NUMBER.fullmatch(c) or _ERROR.fullmatch(c) for c in filled)
 
 
 def whole_number(cell: str) -> str:
@@ -205,35 +259,22 @@ def item_names(cells: pd.Series) -> pd.Series:
 
 
 def _require_one_each(name: str, header: list[str], known: set[str]) -> None:
-    names = [tidy_name(cell) for cell in header]
-    if "region_*" in known:
-        known = known | {name for name in names if name.startswith("region_")}
+    names = _header_names(header)
+    starts = tuple(column[:-1] for column in known if column.endswith("*"))
+    known = known | {name for name in names if name.startswith(starts)}
     if twice := sorted(column for column in known if names.count(column) > 1):
         raise InputError(f"{name} has more than one column named {', '.join(twice)}. Keep one.")
 
 
-def _numbered(name: str, rows: Rows, header_row: int) -> Iterator[tuple[int, list[str]]]:
-    number = header_row
-    try:
-        for number, row in enumerate(islice(rows, header_row, None), header_row + 1):
-            yield number, row
-    except csv.Error as error:
-        raise InputError(
-            f"{name}, row {number + 1}: a quotation mark is unclosed or out of place ({error})."
-        ) from None
-
-
-def _table(
-    name: str, header: list[str], rows: Iterator[tuple[int, list[str]]], layout: Sequence[str]
-) -> Table:
-    names = [tidy_name(cell) for cell in header]
+def _table(name: str, header: list[str], rows: Rows, layout: Sequence[str]) -> Table:
+    names = _header_names(header)
     table = Table(name, pd.DataFrame(), pd.DataFrame())
     body: dict[int, list[str]] = {}
     for number, row in rows:
-        if not "".join(row).strip():
+        if not _UNSEEN.sub("", "".join(row)).strip():
             continue
         if _is_header(row, layout):
-            if _filled([tidy_name(cell) for cell in row]) != _filled(names):
+            if _filled(_header_names(row)) != _filled(names):
                 problem = "a second header with other columns; give all rows the first one's"
                 table.report(number, "all columns", problem)
         elif "".join(row[len(header) :]).strip():
@@ -247,6 +288,7 @@ def _table(
     if not body and not table.problems:
         raise InputError(f"{name} has a header but no rows.")
     _check_cuts(table, names, body)
+    _note_unclear(table, names, body)
     # One stray cell can give a sheet thousands of empty columns.
     used = {place for row in (header, *body.values()) for place, cell in enumerate(row) if cell}
     kept = sorted(place for place in used if place < len(header))
@@ -267,7 +309,18 @@ def _filled(cells: list[str]) -> dict[int, str]:
 
 def _is_header(row: list[str], layout: Sequence[str]) -> bool:
     # The first test is the cheap one, and rules out nearly every row.
-    return layout[0] in "".join(row).lower() and not _lacking(layout, list(map(tidy_name, row)))
+    word = layout[0].split("_")[0]
+    return word in "".join(row).lower() and not _lacking(layout, _header_names(row))
+
+
+def _note_unclear(table: Table, names: list[str], body: dict[int, list[str]]) -> None:
+    for number, row in body.items():
+        for column, cell in zip(names, row, strict=False):
+            if isinstance(cell, workbooks.Unclear):
+                table.unclear.setdefault(column, {})[number] = cell
+            elif _ERROR.fullmatch(cell):
+                problem = f"it holds the spreadsheet error {cell}; correct the formula"
+                table.unclear.setdefault(column, {})[number] = workbooks.Unclear(cell, problem)
 
 
 def _check_cuts(table: Table, names: list[str], body: dict[int, list[str]]) -> None:
@@ -286,4 +339,4 @@ def _check_cuts(table: Table, names: list[str], body: dict[int, list[str]]) -> N
 
 
 def _tidy_cell(cell: str) -> str:
-    return unquote_formula(" ".join(unicodedata.normalize("NFC", cell).split()))
+    return unquote_formula(" ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", cell)).split()))
