@@ -59,6 +59,16 @@ def test_no_region_is_dropped():
         load_sentences(READING.assign(sentence="Something else."), FACTORS)
 
 
+def test_merged_cells_that_were_saved_as_csv_are_not_empty_regions():
+    sheet = READING.assign(region_noun=READING["region_noun"].mask(READING["item"].duplicated()))
+    with pytest.raises(InputError, match="row 1, region_noun: only each item's first row has it"):
+        load_sentences(sheet, FACTORS)
+    with pytest.warns(InputWarning, match="row 1, region_noun: only each item's first row"):
+        load_sentences(sheet[sheet["verb"] == "intransitive"], "comma")
+    one_word = sheet.assign(region_noun=sheet["region_noun"].str.replace(".+", "it", regex=True))
+    assert load_sentences(one_word, FACTORS).regions[1].count("noun") == 0
+
+
 def test_a_column_about_the_sentences_is_no_condition():
     row = {"item": 1, "sentence_a": "We saw it", "sentence_b": "We see it"}
     read = load_sentences(pd.DataFrame([row | {"sentence_a_length": 3, "sentence_type": "x"}]))
@@ -103,13 +113,21 @@ def test_a_slip_in_a_factor_is_named():
             load_sentences(slipped, f"{FACTORS},length")
 
 
+def test_other_spellings_of_a_name_are_that_name():
+    sheet = READING.astype("str")
+    sheet.loc[4, ["item", "verb", "comma"]] = "２", "Intransitive.", "ｐｒｅｓｅｎｔ"
+    read = load_sentences(sheet, FACTORS)
+    assert (read.items, read.conditions) == (PLAIN.items, PLAIN.conditions)
+
+
 def test_missing_cells_are_no_slip():
     lacking = READING[(READING["item"] > 9) | (READING["comma"] == "absent")]
     assert len(load_sentences(lacking, FACTORS).texts) == 46
 
 
 @pytest.mark.parametrize(
-    ("column", "number"), [("disambPosition", 3), ("targetPosition", 3), ("disambPosition_0idx", 2)]
+    ("column", "number"),
+    [("disambPosition", 3), ("Target Position", 3), ("disambPosition_0idx", 2)],
 )
 def test_the_sap_benchmarks_long_files_give_their_critical_word(column, number):
     row = {"item": 1, "condition": "a", column: number, "Sentence": "The jars are torn."}

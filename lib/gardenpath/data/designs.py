@@ -22,7 +22,7 @@ WIDE_LAYOUTS = (("item",), ("sentence_*", "sentence_*"), ("ambiguous", "unambigu
 _OTHER_LAYOUTS = {"sentence", "sentence_gp", "sentence_post", "prefix", "counterfactual"}
 # The SAP Benchmark's columns for the critical word's number: in its long files, each with the number
 # that it gives a first word, and in its wide one.
-SAP_POSITIONS = {"disambposition": 1, "targetposition": 1, "disambposition_0idx": 0}
+_SAP_LONG = {"disambposition": 1, "targetposition": 1, "disambposition0idx": 0}
 _SAP_WIDE = {"ambiguous": "disambpositionamb", "unambiguous": "disambpositionunamb"}
 _ALIKE = 0.6  # the share of their words that two versions of a sentence usually have in common
 _FEWEST_WORDS, _ROWS_COMPARED = 3, 50
@@ -98,9 +98,10 @@ def stack(table: Table, columns: list[str]) -> Stacked:
 
 
 def with_sap_positions(rows: pd.DataFrame) -> pd.DataFrame:
-    for column, first in SAP_POSITIONS.items():
-        if column in rows and "critical_word" not in rows:
-            numbers = map(whole_number, rows[column])
+    columns = {str(column).replace("_", ""): column for column in rows}
+    for name, first in _SAP_LONG.items():
+        if name in columns and "critical_word" not in rows:
+            numbers = map(whole_number, rows[columns[name]])
             places = [str(int(n) + 1 - first) if n.isdecimal() else n for n in numbers]
             return rows.assign(critical_word=places)
     return rows.copy()
@@ -150,6 +151,24 @@ def check_repeats(
             if first_rows.setdefault(content, row) != row:
                 doubt = f"it repeats row {first_rows[content]}, in another item"
                 table.doubts.append(Caution(row, "sentence", doubt))
+
+
+def check_once_merged(table: Table, items: pd.Series, regions: pd.DataFrame) -> None:
+    """Saved as CSV, a cell that was merged down an item's rows stays in the first of them alone."""
+    is_first = ~items.duplicated()
+    for column, words in regions.items():
+        # One word for all items, such as "that", is a region that only one condition has.
+        if is_first.all() or not words.ne("").equals(is_first) or words[is_first].nunique() < 2:
+            continue
+        problem = (
+            "only each item's first row has it, as when merged cells are saved as CSV; fill in the "
+            "others or, if they are meant to be empty, add the whole `sentence` as a column"
+        )
+        row = words.index[~is_first][0]
+        if items.value_counts().median() > 2:
+            table.report(row, str(column), problem)
+        else:  # with two conditions, it may well be what they differ in
+            table.doubts.append(Caution(row, str(column), problem))
 
 
 def check_levels(table: Table, items: pd.Series, cells: pd.DataFrame) -> None:

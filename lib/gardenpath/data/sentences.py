@@ -116,7 +116,7 @@ def open_sentences(source: Source, factors: str | Sequence[str], *others: Sequen
     layouts: Sequence[Sequence[str]] = LAYOUTS
     if columns:
         layouts = [(*keys, text) for keys in (["item"], columns) for _, text in LAYOUTS]
-    optional = (*OPTIONAL, "condition", "regions", *designs.SAP_POSITIONS, *columns)
+    optional = (*OPTIONAL, "condition", "regions", *columns)
     try:
         return read_table(source, *others, *layouts, optional=optional)
     except LayoutError as error:
@@ -202,6 +202,8 @@ def parse_sentences(table: Table, factors: str | Sequence[str] = ()) -> Sentence
         rows["item"] = table.cells["item"]
     if not isinstance(table, suites.Suite):  # a published one is scored as it stands
         designs.check_repeats(table, rows["item"], rows[design], texts, regions)
+    if "sentence" not in rows:
+        designs.check_once_merged(table, rows["item"], rows[list(marked.values())])
     designs.check_levels(table, rows["item"], rows[[tidy_name(name) for name in factors]])
     table.raise_problems()
     own = table.original.loc[:, (table.original.columns != "") | table.original.ne("").any()]

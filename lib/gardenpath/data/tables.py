@@ -136,7 +136,8 @@ def read_table(path: Source, *layouts: Sequence[str], optional: Sequence[str] = 
                 matches.append((header, number, rows, hidden, layouts[lacking.index([])]))
                 break
             for layout, columns in zip(layouts, lacking, strict=True):
-                if (found := 1 - len(columns) / len(layout)) and found >= nearest[0]:
+                found = 1 - len(columns) / len(layout)
+                if found > nearest[0] or (0 < found == nearest[0] and "region_*" not in columns):
                     nearest = found, columns, layout
     if not matches:
         shown = layouts if len(layouts) <= 2 else [nearest[2]]
@@ -226,8 +227,9 @@ def _readings(source: Source) -> Iterator[tuple[Rows, Rows, list[int]]]:
 
 
 def one_spelling(names: pd.Series) -> pd.Series:
-    """Names that differ only in case take the first one's spelling."""
-    return names.groupby(names.str.lower()).transform("first")
+    """Names that differ only in case, width or a final full stop take the first one's spelling."""
+    plain = names.str.normalize("NFKC").str.lower().str.removesuffix(".")
+    return names.groupby(plain).transform("first")
 
 
 def tidy_name(header: str) -> str:
@@ -248,8 +250,9 @@ def only_numbers(cells: pd.Series) -> bool:
 
 
 def whole_number(cell: str) -> str:
-    """`3.0` and `3,0` as `3`; any other text as it is. `3.000` may mean three thousand."""
-    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", cell)
+    """`3.0`, `3,0` and a full-width `3` as `3`; other text as it is. `3.000` may be thousands."""
+    number = re.fullmatch(r"(-?\d+)([.,]00?)?", cell)
+    return unicodedata.normalize("NFKC", number[1]) if number else cell
 
 
 def item_names(cells: pd.Series) -> pd.Series:
