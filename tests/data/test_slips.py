@@ -75,14 +75,13 @@ def test_a_column_about_the_sentences_is_no_condition():
     assert read.conditions == ["a", "b"]
 
 
-def test_an_item_that_is_there_twice_is_refused():
+def test_an_item_that_is_there_twice_never_counts_twice():
     with pytest.raises(InputError, match="row 64, item: item 17 has the same sentences as item 1;"):
         load_sentences(stacked(READING, READING[:4].assign(item=17)), FACTORS)
     with pytest.raises(InputError, match="row 24, prefix and .*: the same as row 0"):
         load_stimuli(stacked(PAIRS, PAIRS[:1].assign(item=25)))
     examples = pd.read_csv(EXAMPLES / "number_words.csv")
-    with pytest.raises(InputError, match="sentence: the same as row 0"):
-        load_examples(stacked(examples, examples[:1].assign(label="plural noun")))
+    assert len(load_examples(stacked(examples, examples[:1]))) == len(examples)
     other = READING[:4].assign(item=17, region_ending=["over the rim.", "over.", "dry.", "away."])
     with pytest.warns(InputWarning, match="row 64, sentence: it repeats row 0"):
         load_sentences(stacked(READING, other), FACTORS)

@@ -25,7 +25,6 @@ def load_examples(source: Source | Mapping[str, Sequence[str]]) -> pd.DataFrame:
         source = pd.DataFrame(listed, columns=list(COLUMNS))
     table = read_table(source, COLUMNS)
     filled, rows = table.require_filled(COLUMNS), []
-    table.require_distinct(filled, ["sentence"])
     labels = one_spelling(filled["label"].map(label_name).astype("str"))
     for row, label, sentence in zip(filled.index, labels, filled["sentence"], strict=True):
         if not (match := _MARKED.fullmatch(sentence)):
@@ -38,6 +37,7 @@ def load_examples(source: Source | Mapping[str, Sequence[str]]) -> pd.DataFrame:
     table.raise_problems()
     table.warn()
     examples = pd.DataFrame(rows, columns=["label", "word", "text"])
+    examples = examples.drop_duplicates(ignore_index=True)  # or a word would count double
     counts = examples.groupby("label", sort=False)["word"].nunique()
     if len(counts) != 2 or counts.min() < FEWEST_WORDS:
         found = ", ".join(f"{count} for {label!r}" for label, count in counts.items())
