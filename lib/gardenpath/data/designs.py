@@ -116,7 +116,8 @@ def items_by_order(table: Table, cells: pd.DataFrame, texts: Sequence[str]) -> l
             f"{table.name} has no item column, and its conditions have {groups.size().min()} to "
             f"{groups.size().max()} rows, so they cannot be paired in order. {advice}"
         )
-    numbers, firsts = (groups.cumcount() + 1).tolist(), {}
+    numbers = (groups.cumcount() + 1).tolist()
+    firsts: dict[int, tuple[int, list[str]]] = {}
     for row, number, text in zip(cells.index, numbers, texts, strict=True):
         units = text.lower().split() if " " in text else list(text)
         first_row, first = firsts.setdefault(number, (row, units))
