@@ -83,7 +83,7 @@ sets = gp.inputs.dictionaries(run, lm)
 # 2. **Label.** Unless you give `labels` or `rules`, a feature is named after the side on which it
 #    is reliably more active.
 # 3. **Choose clamps.** Unless you give `rules`, raise the counterfactual's features and zero the
-#    prefix's. This needs all of a condition's prefixes on one side, such as singular.
+#    prefix's. Pairs are first turned so that all prefixes lie on one side, such as singular.
 
 # %%
 main = gp.search(run, lm, sets, folds)

@@ -44,6 +44,7 @@ from .data.folds import subsample as subsample
 from .data.folds import swap_halves as swap_halves
 from .data.folds import transfer as transfer
 from .data.pairs import both_sides as both_sides
+from .data.pairs import one_side as one_side
 from .data.predictions import judge_predictions as judge_predictions
 from .data.questions import easy_questions as easy_questions
 from .data.questions import load_questions as load_questions

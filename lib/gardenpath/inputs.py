@@ -13,7 +13,7 @@ from gardenpath.data.contrasts import LABELS, UNCLEAR
 from gardenpath.data.examples import holds_examples, load_examples
 from gardenpath.data.folds import IN_SAMPLE, Fold, subsample, swap_halves, transfer
 from gardenpath.data.label_table import read_labels
-from gardenpath.data.pairs import are_pairs
+from gardenpath.data.pairs import are_pairs, describe_sides, one_side, without_a_side
 from gardenpath.data.questions import PAPER_FILES, load_questions, open_questions
 from gardenpath.data.roles import has_own_roles
 from gardenpath.data.rules import load_rules, require_places
@@ -28,7 +28,7 @@ from gardenpath.models.prompts import encode
 from gardenpath.probes.store import folder_probes, trained_probes
 from gardenpath.runs.cache import method_version
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import file_hash, fingerprint
+from gardenpath.runs.files import file_hash, fingerprint, split_sheet
 from gardenpath.runs.model_names import short_name
 from gardenpath.runs.parameters import is_path
 from gardenpath.runs.run import Run
@@ -68,7 +68,7 @@ def stimuli(run: Run) -> pd.DataFrame | Sentences:
             f"{name} holds {_DESIGNS[design]}, which {run.notebook} cannot use. "
             f"These chapters can: {', '.join(takers)}."
         )
-    run.inputs[f"stimuli {name}"] = file_hash(stimulus_path(run["stimuli"]))
+    run.inputs[f"stimuli {name}"] = file_hash(split_sheet(stimulus_path(run["stimuli"]))[0])
     return given if isinstance(given, Sentences) else subsample(given, run.scale.items)
 
 
@@ -81,6 +81,9 @@ def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
             "These are minimal pairs, so GP stands for the good continuation and non-GP for the "
             "bad one."
         )
+        table = one_side(table)
+        run.remarks += describe_sides(table)
+        run.facts["without_a_side"] = without_a_side(table)
     kept = table["condition"] != "MVRR"
     if kept.any() and not (kept.all() or with_mvrr):
         table = table[kept]
@@ -158,7 +161,7 @@ def rules(run: Run) -> pd.DataFrame | None:
     if run["rules"] == "builtin":
         return None
     own = load_rules(run["rules"])
-    run.inputs["rules"] = file_hash(Path(run["rules"]).expanduser())
+    run.inputs["rules"] = file_hash(split_sheet(run["rules"])[0])
     if own["feature"].ne("").any():
         _tie_to_one_set(run, "rules")
         run.remarks.append(
@@ -274,7 +277,7 @@ def _earlier_set_of_labels(run: Run) -> Path | None:
     names = [run.parameters.get("annotations", "")]
     if is_path("labels", run["labels"]) and not holds_examples(run["labels"]):
         names.append(run["labels"])
-    files = [path for name in names if (path := Path(name).expanduser()).is_file()]
+    files = [name for name in names if split_sheet(name)[0].is_file()]
     stated = [each for path in files for each in read_labels(path).get("dictionary", [])]
     return old_set_folder(stated) if stated and run["dictionaries"] == "local" else None
 
@@ -322,7 +325,7 @@ def labels(run: Run, lm: LanguageModel, saes: Dictionaries) -> pd.DataFrame:
     if run["labels"] == "auto":
         return label_features(lm, saes, labelling_sentences(run))
     path = Path(run["labels"]).expanduser()
-    run.inputs["labels"] = file_hash(path)
+    run.inputs["labels"] = file_hash(split_sheet(path)[0])
     if has_examples(run):
         return label_by_contrast(lm, saes, path, run["seed"]).labels
     own = load_labels(path, saes.key, saes.source == "published")

@@ -30,7 +30,7 @@ def test_four_verbs_give_no_verdict(tmp_path, tiny_folder):
 def test_one_awkward_item_in_half_precision(tmp_path):
     item = pd.read_csv(ROOT / "data_csv/coordination.csv")[:1].assign(condition="a `b` c")
     for column in ("sentence_ambiguous", "sentence_gp", "sentence_post"):
-        item[column] = item[column].str.replace(" ", "\u200b ", n=1)
+        item[column] = item[column].str.replace(" ", "\u200d ", n=1)
     item.to_csv(tmp_path / "one.csv", index=False)
     output = papermill("behavior", tmp_path, stimuli="one.csv", dtype="bfloat16")
     page = (tmp_path / "out.ipynb").read_text("utf-8")

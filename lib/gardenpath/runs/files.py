@@ -39,6 +39,14 @@ _PLAIN_WORDS = r"[^!-,./0-9:-@\[-^`{-~]*"  # no digits, and no ASCII punctuation
 _FORMULA = re.compile(rf"'*(?:[=@\t\r]|[+-](?!(?:{_SIGNED_NUMBER}|{_PLAIN_WORDS})\Z))")
 
 
+def split_sheet(source: str | Path) -> tuple[Path, str | None]:
+    """The file that a user's path names, and the sheet in `FILE.xlsx#Sheet`."""
+    path = Path(source).expanduser()
+    if named := re.fullmatch(r"(.+?\.xls[xm])#(.*)", path.name, re.IGNORECASE):
+        return path.with_name(named[1]), named[2]
+    return path, None
+
+
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

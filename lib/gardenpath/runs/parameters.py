@@ -12,7 +12,7 @@ import numpy as np
 
 from gardenpath.messages import InputError
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import file_hash, fingerprint
+from gardenpath.runs.files import file_hash, fingerprint, split_sheet
 from gardenpath.runs.model_names import GEMMA, HUB_IDS, PYTHIA, hub_id, is_folder, short_name
 from gardenpath.sites import SYNTAX, parse_terms
 
@@ -78,7 +78,7 @@ def _source(*options: str, path: str, exists: Callable[[Path], bool] = Path.is_f
     return Parameter(
         options[0],
         f"{', '.join(options)} or the path of {path}",
-        lambda value: value in options or exists(Path(value).expanduser()),
+        lambda value: value in options or exists(split_sheet(value)[0]),
         options,
     )
 
@@ -245,9 +245,12 @@ def variant(values: Mapping[str, Any]) -> str:
     for name, value in changed(values).items():
         text = str(value)
         if is_path(name, value):
-            path = Path(value).expanduser().resolve()
+            path, sheet = split_sheet(value)
+            path = path.resolve()
             identity = file_hash(path) if path.is_file() else fingerprint(str(path))
             text = f"{path.stem[:20]}-{identity[:6]}"
+            if sheet is not None:  # the hash tells apart names that differ only in punctuation
+                text += f"-{sheet[:20]}-{fingerprint(sheet)[:4]}"
         elif PARAMETERS[name].accepts is bool and not text.isalnum():  # punctuation may matter
             text = f"{text[:20]}-{fingerprint(text)[:6]}"
         text = re.sub(r"[^\w.+-]", "-", text.replace(",", "+").replace("/", "-x"))

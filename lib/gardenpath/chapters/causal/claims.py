@@ -20,7 +20,13 @@ from gardenpath.claims.parts import (
     untestable,
     with_dictionaries,
 )
-from gardenpath.claims.reversal import describe_reversals, nothing_to_clamp, reversal, unmoved
+from gardenpath.claims.reversal import (
+    crossings,
+    describe_reversals,
+    nothing_to_clamp,
+    reversal,
+    unmoved,
+)
 from gardenpath.claims.wording import describe_shortfalls, empty_circuit, literal, named
 from gardenpath.data.contrasts import title
 from gardenpath.runs.declarations import OWN
@@ -242,10 +248,26 @@ def _tested(run: Run, tables: Tables) -> pd.DataFrame:
     return scores if in_sample(run) else scores[scores["split"] == "held_out"]
 
 
+def _may_cancel(run: Run, scores: pd.DataFrame) -> dict[str, str]:
+    """Why, for each condition that is not reversed and whose prefixes may lie on both sides."""
+    rows = scores[scores["condition"].isin(run.facts.get("without_a_side", []))]
+    return {
+        str(name): f"{literal(str(name))}: its pairs share too few continuations or changes to be "
+        "put on one side, so clamps may cancel and a reversal cannot be tested."
+        for name, own in rows.groupby("condition", sort=False)
+        if not crossings(own, run.facts["towards_gp"], "split")["reverses"].all()
+    }
+
+
 def judge(run: Run, tables: Tables) -> list[Part]:
     papers_rules = run["rules"] == "builtin" and run.design == ["prefixes"]
     scores, towards_gp = _tested(run, tables), run.facts["towards_gp"]
-    parts = causal_claims(scores, tables["draws"], towards_gp, papers_rules)
+    cancelled = _may_cancel(run, scores)
+    tested = {name: way for name, way in towards_gp.items() if name not in cancelled}
+    parts = causal_claims(scores, tables["draws"], tested, papers_rules)
+    for name, why in cancelled.items():
+        own = causal_claims(scores, tables["draws"], {name: towards_gp[name]}, papers_rules)
+        parts += untestable(own, why)
     if "pairs" in run.design:
         parts += pair_claims(tables["interchange"])
     else:
@@ -258,7 +280,10 @@ def judge(run: Run, tables: Tables) -> list[Part]:
 
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
     opening = "In sample, " if in_sample(run) else ""
-    lines = [opening + line for line in describe_reversals(_tested(run, tables))]
+    scores = _tested(run, tables)
+    cancelled = _may_cancel(run, scores)
+    scores = scores[~scores["condition"].isin(list(cancelled))]
+    lines = [opening + line for line in describe_reversals(scores)] + list(cancelled.values())
     lines += [empty_circuit(condition, "threshold") for condition in run.facts["empty_circuits"]]
     for name, rows in tables["second_set"].groupby("half") if "second_set" in tables else ():
         lines += [f"On the `{name}` items, {line}" for line in describe_reversals(rows)]
