@@ -38,7 +38,7 @@ import gardenpath as gp
 run = gp.start_run("explore", globals())
 
 from gardenpath.explorer.atlas import Atlas
-from gardenpath.explorer.static import static_explorer
+from gardenpath.explorer.notebook import Explorer, tour
 
 page = gp.show.Page(run)
 
@@ -49,10 +49,7 @@ lm = gp.inputs.model(run, items)
 atlas = Atlas(run, lm, saes, items)
 
 # %% tags=["live"]
-from gardenpath.explorer.explorer import Explorer
-
-explorer = Explorer(atlas)
-explorer.widget
+Explorer(atlas)
 
 # %% [markdown]
 # ## A tour that needs no kernel
@@ -67,10 +64,10 @@ explorer.widget
 shown = gp.inputs.other_items(run, "builtin") if run["stimuli"] == "paper" else items
 found = gp.search(run, lm, [saes], gp.by_unseen_verb(gp.inputs.folds(run, items), shown, "tour"))
 one_each = {each.fold.condition: each for each in found}
-tour = static_explorer(atlas, {each.fold: each.clamps for each in one_each.values()})
+clamps = {each.fold: each.clamps for each in one_each.values()}
 
 # %% tags=["hide-input"]
-gp.show.html(tour)
+gp.show.html(tour(atlas, clamps))
 
 # %% tags=["hide-input"]
 distinct = atlas.nodes.drop_duplicates(["site", "feature"])

@@ -1,12 +1,31 @@
 """Reading and working the explorer's page without a browser."""
 
 import json
+from functools import lru_cache
 
 from bs4 import BeautifulSoup
 from gardenpath import inputs
 from gardenpath.explorer.actions import perform
+from gardenpath.explorer.page import render
+from gardenpath.explorer.session import Session
 from gardenpath.runs.run import Run
 from gardenpath.searching import search
+
+
+class Screen:
+    """Like the widget, but it draws only the pages that a test looks at."""
+
+    def __init__(self, atlas):
+        self.atlas, self.session = atlas, Session(atlas)
+        self._drawn = lru_cache(1)(lambda: render(self.session))
+        self.session.watchers.append(self._drawn.cache_clear)
+
+    @property
+    def html(self):
+        return self._drawn()
+
+    def do(self, *action):
+        perform(self.session, *action)
 
 
 def loaded(notebook, model, **given):
@@ -22,8 +41,13 @@ def searched(run, lm, saes, items):
     return search(run, lm, [saes], inputs.folds(run, items))
 
 
+@lru_cache(1)
+def parsed(html):
+    return BeautifulSoup(html, "html.parser")
+
+
 def page(explorer):
-    return BeautifulSoup(explorer.widget.html, "html.parser")
+    return parsed(explorer.html)
 
 
 def text(explorer, selector):
@@ -45,7 +69,7 @@ def button(explorer, caption):
 
 
 def press(explorer, caption):
-    perform(explorer.session, *button(explorer, caption))
+    explorer.do(*button(explorer, caption))
 
 
 def run_script(explorer):

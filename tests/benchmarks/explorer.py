@@ -12,7 +12,7 @@ def main():
     started = time.perf_counter()
     from gardenpath import inputs
     from gardenpath.explorer.atlas import Atlas
-    from gardenpath.explorer.explorer import Explorer
+    from gardenpath.explorer.notebook import Explorer
     from gardenpath.runs.run import Run
 
     with tempfile.TemporaryDirectory() as folder:

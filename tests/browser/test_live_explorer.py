@@ -3,7 +3,7 @@ import re
 import pandas as pd
 import pytest
 from gardenpath.circuits.steering import typed_item
-from gardenpath.explorer.markup import share
+from gardenpath.explorer.templates import share
 from gardenpath.models.scoring import score
 from lab import click, run_all, serving, settled, type_in, until_idle
 from playwright.sync_api import expect
@@ -107,17 +107,17 @@ def test_refusals_are_in_sight_and_old_results_are_marked(opened):
     expect(page.get_by_role("alert").filter(has_text="Name a feature")).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_every_tab_fits_and_follows_the_colour_scheme(opened, scheme):
+def test_every_tab_fits_and_follows_the_colour_scheme(opened):
     page = opened
-    page.emulate_media(color_scheme=scheme)
     for tab in page.get_by_role("tab").all_inner_texts():
         click(page, tab, "tab")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     box = page.get_by_role("textbox", name="Note")
-    styles = box.evaluate("e => ['color', 'backgroundColor'].map(k => getComputedStyle(e)[k])")
-    ink, paper = (int(re.search(r"\d+", colour)[0]) for colour in styles)
-    assert (ink - paper) * (1 if scheme == "dark" else -1) > 200
+    for scheme, sign in (("light", -1), ("dark", 1)):
+        page.emulate_media(color_scheme=scheme)
+        styles = box.evaluate("e => ['color', 'backgroundColor'].map(k => getComputedStyle(e)[k])")
+        ink, paper = (int(re.search(r"\d+", colour)[0]) for colour in styles)
+        assert (ink - paper) * sign > 200
 
 
 def test_labels_and_edits_made_in_the_app_run_in_causal(opened, folder):

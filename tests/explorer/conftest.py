@@ -1,19 +1,32 @@
+from copy import copy
+
 import pytest
 from gardenpath.explorer.atlas import Atlas
-from gardenpath.explorer.explorer import Explorer
-from screen import loaded
+from screen import Screen, loaded
 
 
 @pytest.fixture(scope="session")
-def experiment(tiny_folder):
-    return loaded("explore", tiny_folder)
+def shared_atlas(tiny_folder, tmp_path_factory):
+    """Slow to build, so tests take copies, which differ only in their label file."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("no_labels"))
+        return Atlas(*loaded("explore", tiny_folder))
 
 
 @pytest.fixture
-def reopen(experiment, tmp_path, monkeypatch):
-    """Opens an explorer in this test's own folder, where its labels.csv goes."""
+def own_folder(tmp_path, monkeypatch):
+    """Where this test's labels.csv goes."""
     monkeypatch.chdir(tmp_path)
-    return lambda: Explorer(Atlas(*experiment))
+
+
+@pytest.fixture
+def reopen(shared_atlas, own_folder):
+    def opened():
+        atlas = copy(shared_atlas)
+        atlas.open_label_file()
+        return Screen(atlas)
+
+    return opened
 
 
 @pytest.fixture

@@ -1,15 +1,17 @@
+import json
+from dataclasses import replace
+
 import pytest
-from gardenpath.explorer.atlas import Atlas
-from gardenpath.explorer.explorer import AnnotatePanel, Explorer, SteerPanel
-from gardenpath.explorer.search import by_token
-from screen import action_of, loaded, page, press, text
+from gardenpath.data.folds import transfer
+from gardenpath.explorer.atlas import Atlas, by_token
+from gardenpath.explorer.notebook import tour
+from screen import Screen, action_of, loaded, numbers, page, parsed, text
 
 
 def test_a_card_shows_the_true_strongest_activation(explorer):
     atlas, (site, feature) = explorer.atlas, explorer.session.state.feature
     states = atlas.lm.record(atlas.contexts.rows.to(atlas.lm.device), [site])[site]
     top = float(atlas.saes[site].encode(states)[:, 1:, feature].max())
-    assert f"title='{top:.2f}'" in atlas.card(site, feature)
     assert page(explorer).select(f".gpx-card [title='{top:.2f}']")
 
 
@@ -52,9 +54,9 @@ def test_search_ranks_a_promoted_token_as_the_direct_logits_do(explorer):
     assert expected and sorted(found.itertuples(index=False, name=None)) == sorted(expected)
 
 
-@pytest.mark.usefixtures("reopen")
+@pytest.mark.usefixtures("own_folder")
 def test_every_tab_opens_when_the_circuits_are_empty(tiny_folder):
-    explorer = Explorer(Atlas(*loaded("explore", tiny_folder, threshold=99)))
+    explorer = Screen(Atlas(*loaded("explore", tiny_folder, threshold=99)))
     explorer.do("compare", "The dog")
     for tab in page(explorer).select("[role=tab]"):
         explorer.do(*action_of(tab))
@@ -63,11 +65,19 @@ def test_every_tab_opens_when_the_circuits_are_empty(tiny_folder):
     assert explorer.atlas.about("resid_1", 3)["label"] == "subject detector"
 
 
-def test_the_panels_work_alone(explorer):
-    steer, saves = SteerPanel(explorer.session), []
-    steer.add_slider(("resid_1", 3))
-    assert "resid_1/3" in text(steer, ".gpx-edits") == text(explorer, ".gpx-edits")
-    annotate = AnnotatePanel(explorer.atlas, lambda: saves.append(1))
-    press(annotate, "Skip")
-    press(annotate, "Accept")
-    assert saves == [1] and "Feature 3 of" in text(annotate, ".gpx-progress")
+def test_the_tour_shows_the_live_cards_and_keeps_text_as_text(explorer):
+    atlas, label = explorer.atlas, "<script>&amp;"
+    (fold, *_), node = transfer(atlas.items, atlas.items, "all"), atlas.nodes[:1]
+    fold = replace(fold, held_out=fold.held_out[:1].assign(continuations=[(" <b>", " was")]))
+    feature = node["site"].item(), node["feature"].item()
+    explorer.do("open_card", feature)
+    explorer.do("relabel", feature, label)
+    shown = parsed(tour(atlas, {fold: node.assign(value=0.0, label=label)}))
+    (structure,) = json.loads(shown.div["data-states"])
+    assert len(shown.select("script")) == 1
+    card, (sentence,) = parsed(structure["features"][0]["card"]), structure["sentences"]
+    assert card.b.text.endswith(label) and not card.select("script")
+    rates = [rate.text for rate in card.select(".gpx-bars b")]
+    assert any(map(float, rates)) and rates == numbers(explorer, ".gpx-card")
+    assert parsed(sentence["firing"][0]).p.text == sentence["name"]
+    assert parsed(sentence["predictions"][0]).span.text == "“<b>”"

@@ -114,11 +114,12 @@ def test_causal_keeps_its_clamps_apart_from_the_relabelled_feature(explorer, tin
     assert len(kept) and clamps(labels="labels.csv").equals(kept)
 
 
-def test_the_file_lists_the_halves_features_and_an_older_one_is_completed(reopen, tiny_folder):
+@pytest.mark.usefixtures("own_folder")
+def test_the_file_lists_the_halves_features_and_an_older_one_is_completed(tiny_folder):
     # At this threshold the halves find features that the whole set of items does not.
-    experiment = loaded("explore", tiny_folder, threshold=0.1)
-    halves = pd.concat(found.circuit for found in searched(*experiment))
-    needed, atlas = set(feature_names(halves.query("feature >= 0"))), Atlas(*experiment)
+    inputs = loaded("explore", tiny_folder, threshold=0.1)
+    halves = pd.concat(found.circuit for found in searched(*inputs))
+    needed, atlas = set(feature_names(halves.query("feature >= 0"))), Atlas(*inputs)
     assert needed - set(feature_names(atlas.nodes))
     atlas.annotations.table[:1].to_csv("labels.csv", index=False)
     atlas.annotations.refresh()

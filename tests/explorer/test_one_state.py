@@ -2,15 +2,15 @@
 
 import random
 from copy import deepcopy
+from pathlib import Path
 
 import pytest
-from gardenpath.circuits.label_files import Annotations
 from gardenpath.explorer.actions import ACTIONS
 from gardenpath.explorer.atlas import Atlas
-from gardenpath.explorer.explorer import Explorer
-from gardenpath.explorer.markup import share
-from gardenpath.explorer.session import Session
-from gardenpath.explorer.view import render
+from gardenpath.explorer.notebook import Explorer
+from gardenpath.explorer.page import render
+from gardenpath.explorer.session import Session, script
+from gardenpath.explorer.templates import share
 from gardenpath.runs.files import write_csv
 from screen import action_of, loaded, numbers, page, run_script
 
@@ -58,10 +58,13 @@ def edit_in_a_spreadsheet(atlas, generator):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_after_each_random_action_the_page_and_script_are_fresh(reopen, monkeypatch, seed):
-    explorer, spare, generator, done = reopen(), reopen().atlas, random.Random(seed), []
-    atlas, starting = explorer.atlas, spare.annotations.table
-    nodes = starting["Feature"].str.extract("(?P<site>.+)/(?P<feature>.+)")
-    nodes = nodes.assign(label=starting["Category"])
+    explorer, spare, generator, done = (
+        Explorer(reopen().atlas),
+        reopen().atlas,
+        random.Random(seed),
+        [],
+    )
+    atlas = explorer.atlas
     monkeypatch.setattr("gardenpath.models.loading.load_model", lambda *_: atlas.lm)
     monkeypatch.setattr("gardenpath.saes.loading.load_dictionaries", lambda *_: atlas.saes)
     explorer.do("compare", "While the man slept the cake")
@@ -76,16 +79,16 @@ def test_after_each_random_action_the_page_and_script_are_fresh(reopen, monkeypa
         explorer.do(*action)
         done.append(action[0])
 
-        spare.annotations = Annotations(atlas.annotations.path, nodes, atlas.saes.key, False)
+        spare.open_label_file()
         fresh = Session(spare)
         fresh.state, fresh.written = deepcopy(explorer.session.state), explorer.session.written
-        assert explorer.widget.html == render(fresh), done
+        assert explorer.html == render(fresh), done
 
         names = {}
-        exec(explorer.session.python(), names)
+        exec(script(explorer.session), names)
         assert numbers(explorer)[2:] == [share(p) for p in names["prediction"].probabilities], done
         assert names.get("second_prediction", fresh.second_steered()) == fresh.second_steered()
-        edited += names["prediction"] != fresh.unclamped
+        edited += names["prediction"] != fresh.first.unclamped
     assert edited > 15 and len(set(done)) > len(ACTIONS) / 2
 
 
@@ -99,9 +102,19 @@ def test_the_open_script_follows_a_relabelling_and_runs_alone(explorer):
     assert after != before and numbers(explorer)[2:] == [share(p) for p in after.probabilities]
 
 
-@pytest.mark.usefixtures("reopen")
+@pytest.mark.usefixtures("own_folder")
 def test_the_script_reads_the_sentence_with_the_runs_start_token(tiny_folder):
     explorer = Explorer(Atlas(*loaded("explore", tiny_folder, start_token="add")))
     explorer.do("show_python", True)
     assert explorer.atlas.lm.vocabulary.bos
-    assert run_script(explorer)["prediction"] == explorer.session.unclamped
+    assert run_script(explorer)["prediction"] == explorer.session.first.unclamped
+
+
+def test_a_script_that_the_last_release_wrote_still_runs(explorer):
+    explorer.do("compare", "The man slept and the deer")
+    explorer.do("interchange", ("resid_0", 1), "word 6", "word 3")
+    explorer.do("slide", ("resid_1", 3), "word 5", -1)
+    written, names = Path(__file__).with_name("released_script.txt").read_text("utf-8"), {}
+    exec(written.replace("'MODEL'", repr(explorer.atlas.run["model"])), names)
+    assert names["prediction"] == explorer.session.steered() != explorer.session.first.unclamped
+    assert names["second_prediction"] == explorer.session.second_steered()

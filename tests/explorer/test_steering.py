@@ -53,11 +53,13 @@ def test_a_slider_is_a_clamp_and_outlives_a_new_continuation(explorer):
     explorer.do("slide", FEATURE, "word 5", 2)
     explorer.do("read", session.state.sentence, ".", "was")
     row = {"site": "resid_1", "role": "word 5", "feature": 3, "value": 2 * atlas.high(*FEATURE)}
-    expected = clamp(atlas.lm, atlas.saes, session.item, {0: pd.DataFrame([row])})
+    expected = clamp(atlas.lm, atlas.saes, session.first.item, {0: pd.DataFrame([row])})
     assert session.steered().log_odds == pytest.approx(expected["m"][0], abs=1e-3)
-    assert session.steered() != session.unclamped
+    assert session.steered() != session.first.unclamped
     press(explorer, "Remove resid_1/3")
-    assert not page(explorer).select(".gpx-edits li") and session.steered() == session.unclamped
+    assert (
+        not page(explorer).select(".gpx-edits li") and session.steered() == session.first.unclamped
+    )
 
 
 def test_a_listed_features_slider_acts_at_the_word_where_it_was_listed(explorer):
@@ -68,15 +70,13 @@ def test_a_listed_features_slider_acts_at_the_word_where_it_was_listed(explorer)
     press(explorer, "Add its slider")
     explorer.do("choose_word", "word 6")
     explorer.do(*action_of(page(explorer).select_one(".gpx-edits input")), "-1")
-    assert explorer.session.plan()[["site", "feature", "role"]].to_numpy().tolist() == [
-        [*feature, word]
-    ]
+    assert [row[:3] for row in explorer.session.clamps()] == [(feature[0], word, feature[1])]
 
 
 def test_a_click_that_arrives_after_its_word_is_gone_changes_nothing(explorer):
     explorer.do("read", "The dog", ",", "was")
     explorer.do("slide", FEATURE, "word 6", 1)
-    assert "has no word 6" in text(explorer, "[role=alert]") and not explorer.session.steering
+    assert "has no word 6" in text(explorer, "[role=alert]") and not explorer.session.state.steering
 
 
 def test_a_fault_of_ours_is_answered_and_undone(explorer, monkeypatch):
@@ -91,7 +91,7 @@ def test_a_fault_of_ours_is_answered_and_undone(explorer, monkeypatch):
 
 def test_an_unlikely_continuation_gets_a_readable_number(explorer):
     explorer.do("read", "The dog", "zyx wvu tsr qpo nml kji hgf edc", "was")
-    expected = score(explorer.atlas.lm, explorer.session.item)["p_gp"][0]
+    expected = score(explorer.atlas.lm, explorer.session.first.item)["p_gp"][0]
     assert 0 < expected < 1e-46  # which float32 cannot hold
     assert float(numbers(explorer)[0]) == pytest.approx(expected, rel=0.06, abs=0)
 
@@ -111,14 +111,17 @@ def test_attribution_is_marked_as_an_estimate_and_can_be_measured(explorer):
     assert text(explorer, ".gpx-estimated").count("≈") == 15 and not text(explorer, ".gpx-exact")
     press(explorer, "Measure exact")
     plans = {n: session.attribute().iloc[[n]].assign(value=0.0) for n in range(15)}
-    exact = clamp(atlas.lm, atlas.saes, session.item, plans)["m"] - session.unclamped.log_odds
+    exact = (
+        clamp(atlas.lm, atlas.saes, session.first.item, plans)["m"]
+        - session.first.unclamped.log_odds
+    )
     shown = [float(number) for number in text(explorer, ".gpx-exact").split()]
     assert shown == pytest.approx(list(exact), abs=1e-3)
 
 
 def test_words_are_shaded_by_the_feature_or_by_its_labels_sum(explorer):
     label, members = max(explorer.atlas.groups.items(), key=lambda group: len(group[1]))
-    active = explorer.session.active.set_index(["site", "feature"])
+    active = explorer.session.first.active.set_index(["site", "feature"])
     for action, features in ((("open_card", members[0]), members[:1]), (("shade", label), members)):
         explorer.do(*action)
         sums = active[active.index.isin(features)].groupby("role")["activation"].sum()
@@ -136,17 +139,17 @@ def test_one_click_interchanges_as_the_librarys_verb_does(explorer):
     press(explorer, "Interchange")
     nodes = pd.DataFrame(session.members(label), columns=["site", "feature"]).assign(role="word 6")
     second = session.second.item.assign(roles=[("a", "b", "word 6", "c", "d", "e")])
-    expected = interchange(atlas.lm, atlas.saes, session.item, {0: nodes}, second)["moved"][0]
-    moved = session.unclamped.log_odds - session.steered().log_odds
+    expected = interchange(atlas.lm, atlas.saes, session.first.item, {0: nodes}, second)["moved"][0]
+    moved = session.first.unclamped.log_odds - session.steered().log_odds
     moved += session.second_steered().log_odds - session.second.unclamped.log_odds
     assert abs(expected) > 1e-3 and moved / 2 == pytest.approx(expected, abs=1e-4)
     assert "rules cannot interchange" in text(explorer, ".gpx-edits")
     press(explorer, "Remove the interchange")
-    assert session.steered() == session.unclamped
+    assert session.steered() == session.first.unclamped
 
 
 def test_predict_refuses_a_role_that_the_sentence_lacks(explorer):
-    atlas, item = explorer.atlas, explorer.session.item
+    atlas, item = explorer.atlas, explorer.session.first.item
     plan = pd.DataFrame([{"site": "resid_1", "role": "noun", "feature": 3, "value": 1.0}])
     with pytest.raises(InputError, match="no role 'noun'"):
         predict(atlas.lm, atlas.saes, item, plan)

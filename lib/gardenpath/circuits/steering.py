@@ -1,6 +1,5 @@
 """One typed sentence, with and without clamps, and with features copied from another."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,13 +28,8 @@ COPY = [*NODE, "source_role"]  # the columns of a table of copies
 _SAMPLED_TOKENS, _NEXT_WORDS = 6, 5
 
 
-def word_role(number: int) -> str:
-    """A typed sentence has no known structure, so each word is its own role."""
-    return f"word {number}"
-
-
 def typed_item(vocabulary: Vocabulary, text: str, continuations: Sequence[str]) -> pd.DataFrame:
-    """A sentence as a table of one item."""
+    """A sentence as a table of one item. It has no known structure, so each word is its own role."""
     words, endings = text.split(), [ending.strip() for ending in continuations]
     if not words:
         raise InputError("Type the beginning of a sentence.")
@@ -49,7 +43,7 @@ def typed_item(vocabulary: Vocabulary, text: str, continuations: Sequence[str]) 
         "item": "1",
         "cluster": 0,
         "text": text,
-        "roles": tuple(word_role(number) for number in range(1, len(words) + 1)),
+        "roles": tuple(f"word {number}" for number in range(1, len(words) + 1)),
         "continuations": tuple(spaced(ending, text) for ending in endings),
     }
     return pd.DataFrame([item])
@@ -60,7 +54,7 @@ class Prediction:
     probabilities: list[float]  # of the two continuations
     next_words: list[tuple[str, float]]
     sampled: str
-    log_odds: float = math.nan  # of the first continuation against the second
+    log_odds: float  # of the first continuation against the second
 
 
 def predict(

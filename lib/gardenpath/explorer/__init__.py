@@ -1,1 +1,2 @@
-"""Live widgets, and the state behind them."""
+"""The explorer. An `atlas` knows a run's features and a `session` holds what the user has chosen.
+`actions` change that, `page` draws it, and `app` or `notebook` carries the one to the other."""

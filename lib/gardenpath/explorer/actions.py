@@ -6,9 +6,8 @@ from copy import deepcopy
 from typing import Any
 
 from gardenpath.explorer import rules
-from gardenpath.explorer.search import SEARCHES, by_name
-from gardenpath.explorer.session import Session
-from gardenpath.explorer.state import Feature, Swap, Target, name_of
+from gardenpath.explorer.atlas import SEARCHES, by_name
+from gardenpath.explorer.session import Feature, Session, Swap, Target, name_of
 from gardenpath.messages import InputError
 
 # By name: the function, and the part of the page where its refusal belongs.

@@ -1,27 +1,28 @@
-"""Everything known about a run's features, and the card that shows it."""
+"""Everything known about a run's features, and the ways to find one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
-from html import escape
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from gardenpath import inputs
 from gardenpath.circuits.attribution import ERROR
 from gardenpath.circuits.contexts import Contexts
 from gardenpath.circuits.edges import find_edges
 from gardenpath.circuits.label_files import Annotations
-from gardenpath.circuits.labels import assign_labels, firing_profile, labelled
+from gardenpath.circuits.labels import MIN_FIRINGS, assign_labels, firing_profile, labelled
 from gardenpath.data.contrasts import UNCLEAR
 from gardenpath.data.folds import Fold, transfer
 from gardenpath.data.label_table import feature_names
-from gardenpath.data.stimuli import VERSIONS, version
+from gardenpath.data.stimuli import VERSIONS, spaced, version
 from gardenpath.data.treebank import CLASSES
-from gardenpath.explorer import markup
 from gardenpath.messages import InputError
+from gardenpath.models.architectures import architecture_of
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import encode
 from gardenpath.runs.run import Run
@@ -30,17 +31,42 @@ from gardenpath.saes.published import neuronpedia_url
 from gardenpath.saes.store import Dictionaries
 from gardenpath.searching import search
 
+Feature = tuple[str, int]  # a site, and a number in its dictionary
+Context = list[tuple[str, float]]  # tokens, each with a feature's activation on it
+
 FEATURE = ["site", "feature"]
 _ABOUT = ["label", "evidence", "high"]
 _CARDS_KEPT = 256
 _TOP_CONTEXTS, _QUANTILES, _WINDOW = 5, (0.75, 0.5, 0.25), (8, 3)
+_BARS, _TOKENS, _NEIGHBOURS = 20, 6, 3  # on a card
+_CANDIDATES = 20  # per site: the features with the largest logit, whose rank is then worked out
+_PROMOTED = 50  # a token counts as promoted if it ranks this high for a feature
 # What looks like a name, an address or a phone number, and words of violence or sex.
 _UNPUBLISHABLE = re.compile(
     r"[A-Z][a-z]+\.? [A-Z]|\w@\w|\d{3}[- ]\d{3}|(?i:\b(kill|murder|rap[ei]|sex|porn|fuck))"
 )
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """The part of a feature's card that no label changes."""
+
+    sampled: int  # tokens of the model's own text
+    firings: int  # on those tokens
+    top: float  # the largest activation among them
+    histogram: list[int]  # of activations from 0 to `top`
+    top_contexts: list[Context]
+    lower_contexts: list[Context]  # at the quartiles
+    rates: dict[str, float]  # by role, in the treebank
+    promoted: list[str]  # empty if the site does not write to the residual stream
+    suppressed: list[str]
+    sources: list[list]  # a circuit node's name, and the weight of its edge
+    targets: list[list]
+
+
 class Atlas:
+    """The features' labels, circuits and contexts. Building one is the slow part of opening."""
+
     def __init__(
         self, run: Run, lm: LanguageModel, saes: Dictionaries, items: pd.DataFrame
     ) -> None:
@@ -66,11 +92,14 @@ class Atlas:
         ]
         self.nodes = pd.concat(circuits, ignore_index=True).query(f"feature != {ERROR}")
         self.edges = pd.concat(edges).sort_values("weight", key=abs, ascending=False)
-        path, published = Path(self.run["annotations"]).expanduser(), saes.source == "published"
-        self.annotations = Annotations(path, self._to_label(), saes.key, published)
-        self.warnings = run.warnings
+        self._listed = self._to_label()
+        self.open_label_file()
         self._labels_from: pd.DataFrame | None = None
         self.evidence = lru_cache(_CARDS_KEPT)(self._evidence)
+
+    def open_label_file(self) -> None:
+        path, saes = Path(self.run["annotations"]).expanduser(), self.saes
+        self.annotations = Annotations(path, self._listed, saes.key, saes.source == "published")
 
     def _circuits(self, folds: list[Fold]) -> list[pd.DataFrame]:
         circuits = []
@@ -100,7 +129,7 @@ class Atlas:
         return self._labels
 
     @property
-    def groups(self) -> dict[str, list[tuple[str, int]]]:
+    def groups(self) -> dict[str, list[Feature]]:
         """The circuits' features, by their current label."""
         self._follow_file()
         return self._groups
@@ -138,83 +167,55 @@ class Atlas:
     def writes_to_stream(self, site: str) -> bool:
         return self.lm.sites[site].side != "input" or site == "embed"
 
-    def card(self, site: str, feature: int, public: bool = False) -> str:
-        """A `public` card is for the book, and skips contexts that may be personal or offensive."""
-        about = self.about(site, feature)
-        top = f"<b>{site}/{feature}: {escape(about['label'])}</b> <small>{escape(about['evidence'])}</small>"
-        if link := self.link(site, feature):
-            top += f' <a href="{link}">Neuronpedia</a>'
-        return markup.block(f"<p>{top}</p>", self.evidence(site, feature, public))
-
-    def _evidence(self, site: str, feature: int, public: bool = False) -> str:
-        """The part of a card that no label changes."""
-        known = (site, feature) in self.profile.index
-        rates = [
-            (c, self.profile[f"rate on {c}"][site, feature] if known else 0.0) for c in CLASSES
-        ]
-        right = markup.heading("Firing rate by role, in the treebank") + markup.bars(rates)
-        right += self._tokens(site, feature) + self._neighbours(site, feature)
-        return markup.columns(self._contexts(site, feature, public), right)
-
-    def _contexts(self, site: str, feature: int, public: bool) -> str:
-        fired = self.contexts.of(site, feature)
-        if fired.empty:
-            return markup.paragraph(
-                f"It never fires in {self.contexts.rows.numel():,} sampled tokens."
-            )
-        top = float(fired["activation"].max())
-
-        def context(row: int, token: int) -> str:
-            values, own = np.zeros(ROW_TOKENS), fired[fired["row"] == row]
-            values[own["token"]] = own["activation"]
-            window = slice(max(token - _WINDOW[0], len(self.lm.vocabulary.bos)), token + _WINDOW[1])
-            tokens = self.lm.vocabulary.pieces(self.contexts.rows[row, window].tolist())
-            return markup.shaded(tokens, values[window].tolist(), top)
-
-        peaks = fired.drop_duplicates("row")[["row", "token"]].to_numpy()
+    def _evidence(self, site: str, feature: int, public: bool = False) -> Evidence:
+        """What is `public` is for the book, and skips contexts that may be personal or offensive."""
+        fired, rows = self.contexts.of(site, feature), self.contexts.rows
+        top = float(fired["activation"].to_numpy().max(initial=0))
+        peaks = fired.drop_duplicates("row")[["row", "token"]].to_numpy().tolist()
         if public:
             decode = self.lm.vocabulary.tokenizer.decode
-            peaks = peaks[
-                [not _UNPUBLISHABLE.search(decode(self.contexts.rows[row])) for row, _ in peaks]
-            ]
-        lower = dict.fromkeys(int((1 - q) * len(peaks)) for q in _QUANTILES if len(peaks))
-        counts, _ = np.histogram(fired["activation"], 20, (0, top))
-        return (
-            markup.heading("Top contexts, in the model's own text")
-            + "".join(context(*peak) for peak in peaks[:_TOP_CONTEXTS])
-            + markup.heading("Upper quartile, median and lower quartile")
-            + "".join(context(*peaks[place]) for place in lower)
-            + markup.heading(f"Fires on {len(fired) / self.contexts.rows.numel():.1%} of tokens")
-            + markup.histogram(counts.tolist(), top)
+            peaks = [peak for peak in peaks if not _UNPUBLISHABLE.search(decode(rows[peak[0]]))]
+        lower = dict.fromkeys(int((1 - q) * len(peaks)) for q in _QUANTILES if peaks)
+        known = (site, feature) in self.profile.index
+        promoted, suppressed = self._moved_tokens(site, feature)
+        return Evidence(
+            sampled=rows.numel(),
+            firings=len(fired),
+            top=top,
+            histogram=np.histogram(fired["activation"], _BARS, (0, top))[0].tolist(),
+            top_contexts=[self._context(fired, *peak) for peak in peaks[:_TOP_CONTEXTS]],
+            lower_contexts=[self._context(fired, *peaks[place]) for place in lower],
+            rates={c: self.profile[f"rate on {c}"][site, feature] if known else 0 for c in CLASSES},
+            promoted=promoted,
+            suppressed=suppressed,
+            sources=self._neighbours(site, feature, "target", "source"),
+            targets=self._neighbours(site, feature, "source", "target"),
         )
 
-    def _tokens(self, site: str, feature: int) -> str:
+    def _context(self, fired: pd.DataFrame, row: int, token: int) -> Context:
+        values, own = np.zeros(ROW_TOKENS), fired[fired["row"] == row]
+        values[own["token"]] = own["activation"]
+        window = slice(max(token - _WINDOW[0], len(self.lm.vocabulary.bos)), token + _WINDOW[1])
+        tokens = self.lm.vocabulary.pieces(self.contexts.rows[row, window].tolist())
+        return list(zip(tokens, values[window].tolist(), strict=True))
+
+    def _moved_tokens(self, site: str, feature: int) -> tuple[list[str], list[str]]:
+        """Those that the feature promotes most, and those that it suppresses."""
         if not self.writes_to_stream(site):
-            return markup.paragraph("This site does not write to the residual stream directly.")
+            return [], []
         # Tokens that hardly ever occur have untrained weights, and would fill both lists.
         seen = self.contexts.rows.unique()
         logits = self.lm.direct_logits(self.saes[site].w_dec[feature]).cpu()[seen]
-        return "".join(
-            markup.heading(name)
-            + markup.chips(
-                self.lm.vocabulary.pieces(seen[(sign * logits).topk(6).indices].tolist())
-            )
-            for name, sign in (("Promotes, by the direct path", 1), ("Suppresses", -1))
-        )
+        highest, lowest = (seen[each.topk(_TOKENS).indices].tolist() for each in (logits, -logits))
+        return self.lm.vocabulary.pieces(highest), self.lm.vocabulary.pieces(lowest)
 
-    def _neighbours(self, site: str, feature: int) -> str:
-        html = ""
-        for name, own, other in (("Fed by", "target", "source"), ("Feeds", "source", "target")):
-            edges = self.edges[self.edges[own].str.startswith(f"{site}/{feature} at ")]
-            edges = edges.drop_duplicates(other).head(3)
-            listed = [
-                f"{node} ({weight:+.2f})" for node, weight in edges[[other, "weight"]].to_numpy()
-            ]
-            html += markup.paragraph(f"{name}: {', '.join(listed) or 'no circuit node'}")
-        return markup.heading("Neighbours in the circuit") + html
+    def _neighbours(self, site: str, feature: int, own: str, other: str) -> list[list]:
+        """The `other` ends of the strongest edges that have this feature as their `own` end."""
+        edges = self.edges[self.edges[own].str.startswith(f"{site}/{feature} at ")]
+        return edges.drop_duplicates(other)[[other, "weight"]][:_NEIGHBOURS].to_numpy().tolist()
 
 
-def _keys(table: pd.DataFrame) -> Iterator[tuple[str, int]]:
+def _keys(table: pd.DataFrame) -> Iterator[Feature]:
     return zip(table["site"].tolist(), table["feature"].tolist(), strict=True)
 
 
@@ -222,7 +223,7 @@ def _overridden(labels: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:
     saved = saved.drop_duplicates("Feature")
     own = pd.DataFrame(
         [
-            (*feature_named(name), label)
+            (*_feature_named(name), label)
             for name, label in saved[["Feature", "Category"]].to_numpy()
         ],
         columns=[*FEATURE, "own"],
@@ -235,6 +236,85 @@ def _overridden(labels: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:
     ).drop(columns="own")
 
 
-def feature_named(name: str) -> tuple[str, int]:
+def _feature_named(name: str) -> Feature:
     site, _, number = name.rpartition("/")
     return site, int(number)
+
+
+def by_name(atlas: Atlas, text: str) -> Feature:
+    sites, name = atlas.saes.sites, re.fullmatch(r"(\w+)/(\d{1,9})", text.strip().lower())
+    if not name:
+        raise InputError(f"Name a feature like {sites[-1]}/7.")
+    if name[1] not in sites:
+        raise InputError(f"There is no dictionary at {name[1]}. Use one of: {', '.join(sites)}.")
+    if int(name[2]) >= (count := atlas.saes[name[1]].n_features):
+        raise InputError(f"{name[1]} has features 0 to {count - 1} only.")
+    return name[1], int(name[2])
+
+
+def by_label(atlas: Atlas, text: str) -> pd.DataFrame:
+    """The circuits' features come first, by effect, and then the others by how often they fire."""
+    labels = atlas.labels
+    found = labels[labels["label"].str.contains(text, case=False, regex=False)]
+    effects = atlas.nodes["effect"].abs().groupby([atlas.nodes[c] for c in FEATURE]).max()
+    found = found.join(effects, FEATURE).join(atlas.profile["firings"], FEATURE)
+    found = found.sort_values(["effect", "firings"], ascending=False, kind="stable")
+    where = found["effect"].notna().map({True: "in a circuit; ", False: ""}).astype("str")
+    return found[FEATURE].assign(detail=where + found["evidence"].fillna(""))
+
+
+def by_word(atlas: Atlas, text: str) -> pd.DataFrame:
+    """A feature's top word has the largest share of its squared activation in the treebank."""
+    profile = atlas.profile
+    found = profile[profile["word"].str.lower() == text.lower()]
+    # One that fired once has all of its activation on one word, which says little.
+    found = found.assign(often=found["firings"] >= MIN_FIRINGS)
+    found = found.sort_values(["often", "word_share", "firings"], ascending=False).reset_index()
+    details = [
+        f"{share:.0%} on “{word}”, from {firings:,} firings"
+        for share, word, firings in found[["word_share", "word", "firings"]].to_numpy()
+    ]
+    return found[FEATURE].assign(detail=details)
+
+
+@lru_cache(16)
+def by_token(atlas: Atlas, text: str) -> pd.DataFrame:
+    """By the token's rank in each feature's direct logits, among the tokens that cards list."""
+    lm, token = atlas.lm, _one_token(atlas, text)
+    base = lm.network.base_model
+    norm = base.get_submodule(architecture_of(base.config.model_type).final_norm)
+    unembedding = lm.network.get_output_embeddings().weight
+    own, rivals = unembedding[token].float(), unembedding[atlas.contexts.rows.unique()].float()
+    rivals = rivals[(rivals != own).any(1)]
+    rows: list[tuple] = []
+    for site in filter(atlas.writes_to_stream, atlas.saes.sites):
+        alive = torch.tensor(atlas.profile.query("site == @site").index.get_level_values(1))
+        directions = atlas.saes[site].w_dec[alive]
+        written = (norm(directions) - norm(-directions)).float()  # as in `lm.direct_logits`
+        best = (written @ (own - rivals.mean(0))).topk(min(_CANDIDATES, len(alive)))
+        ranks = (written[best.indices] @ (rivals - own).T > 0).sum(1) + 1
+        features = alive[best.indices.cpu()].tolist()
+        rows += zip(
+            [site] * len(ranks), features, ranks.tolist(), best.values.tolist(), strict=True
+        )
+    found = pd.DataFrame(rows, columns=[*FEATURE, "rank", "logit"]).query(f"rank <= {_PROMOTED}")
+    found = found.sort_values(["rank", "logit"], ascending=[True, False], kind="stable")
+    (piece,) = lm.vocabulary.pieces([token])
+    return found[FEATURE].assign(detail=[f"“{piece}” ranks {rank}" for rank in found["rank"]])
+
+
+def _one_token(atlas: Atlas, text: str) -> int:
+    vocabulary = atlas.lm.vocabulary
+    # Spelled as a continuation would be: a word takes a space, and a comma does not.
+    tokens = vocabulary.continuation("the", spaced(text, "the"))
+    if len(tokens) > 1:
+        pieces = " | ".join(vocabulary.pieces(tokens[:8]))
+        raise InputError(f"That is {len(tokens)} tokens ({pieces}). Search for the first alone.")
+    return tokens[0]
+
+
+SEARCHES: dict[str, Callable[[Atlas, str], pd.DataFrame]] = {
+    "label": by_label,
+    "top word": by_word,
+    "promoted token": by_token,
+}

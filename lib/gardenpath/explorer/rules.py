@@ -6,8 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from gardenpath.data.rules import COLUMNS, load_rules
-from gardenpath.explorer.session import Session
-from gardenpath.explorer.state import name_of
+from gardenpath.explorer.session import Session, name_of
 from gardenpath.messages import InputError
 from gardenpath.runs.files import write_csv
 from gardenpath.runs.model_names import PYTHIA
