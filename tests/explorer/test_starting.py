@@ -6,7 +6,7 @@ import pytest
 from gardenpath.cli.explore import working_copy
 from gardenpath.cli.main import main
 from gardenpath.cli.run import Job
-from gardenpath.explorer.worker import Worker
+from gardenpath.explorer.app import Worker
 from gardenpath.messages import InputError
 from running import finish, start
 
@@ -27,6 +27,15 @@ def test_a_reused_copy_keeps_its_cells_and_takes_the_new_parameters(tmp_path, mo
         working_copy(Job.of("explore", {}))
 
 
+def test_a_copy_of_an_earlier_notebook_is_set_aside_whole(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copy = working_copy(Job.of("explore", {}))
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("mine = 1")]), copy)
+    before = copy.read_bytes()
+    assert "Explorer(atlas)" in working_copy(Job.of("explore", {})).read_text("utf-8")
+    assert [path.read_bytes() for path in tmp_path.glob("earlier-*.ipynb")] == [before]
+
+
 @pytest.mark.parametrize("flag", ["--ip", "--ip=127.0.0.2", "--ServerApp.ip=127.0.0.2"])
 def test_the_address_cannot_be_changed(flag, capsys):
     assert main(["explore", "--app", flag]) == 2 and "127.0.0.1 only" in capsys.readouterr().err
@@ -38,9 +47,14 @@ def test_other_commands_still_refuse_unknown_options():
 
 
 def refusal(folder, *flags):
+    """In a process of its own, which must get as far as its server without the slow imports."""
     env = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"], str(folder))
+    env["PYTHONPROFILEIMPORTTIME"] = "1"
     command = ["gardenpath", "explore", "--no-browser", "--port", 0, *flags]
-    return finish(start(*command, cwd=folder, env=env), succeeds=False)
+    output = finish(start(*command, cwd=folder, env=env), succeeds=False)
+    imported = {line.split()[-1] for line in output.splitlines() if line.startswith("import time")}
+    assert "tornado" in imported and "torch" not in imported
+    return output
 
 
 def test_it_does_not_start_without_a_token(tmp_path):
@@ -53,7 +67,7 @@ def test_root_is_told_how_to_start_jupyterlab(tmp_path):
     assert "add --allow-root" in refusal(tmp_path)
 
 
-def test_the_app_says_why_it_cannot_start_and_tries_again(experiment, tmp_path, monkeypatch):
+def test_the_app_says_why_it_cannot_start_and_tries_again(shared_atlas, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "labels.csv").write_text("Feature,Category\nnonsense,subject\n")
     pages = queue.SimpleQueue()
@@ -64,7 +78,7 @@ def test_the_app_says_why_it_cannot_start_and_tries_again(experiment, tmp_path, 
             shown += pages.get(timeout=300)
         return shown
 
-    worker = Worker(experiment[0], pages.put)
+    worker = Worker(shared_atlas.run, pages.put)
     worker.start()
     assert "Loading or training dictionaries" in shown_until("row 2, Feature")
     (tmp_path / "labels.csv").unlink()

@@ -13,6 +13,7 @@ from papermill.parameterize import parameterize_notebook
 
 from gardenpath.cli.run import Job, typed
 from gardenpath.messages import InputError, notice
+from gardenpath.runs.files import file_hash, fingerprint
 
 _LOOPBACK = "127.0.0.1"
 _LOOPBACK_ONLY = (
@@ -71,10 +72,19 @@ def working_copy(job: Job) -> Path:
     model, _, variant = job.run.name.parts
     labels = job.run["annotations"]
     copy = Path(f"explore-{model}-{variant}-{Path(labels).stem}.ipynb")
-    try:
-        notebook = load_notebook_node(str(copy if copy.exists() else job.source))
-    except (ValueError, AttributeError, nbformat.ValidationError):
-        raise InputError(f"{copy} is damaged. Move it away to get a fresh copy.") from None
+    notebook = load_notebook_node(str(job.source))
+    code = fingerprint([cell.source for cell in notebook.cells if cell.cell_type == "code"])
+    notebook.metadata["copied_code"] = code
+    if copy.exists():
+        try:
+            kept = load_notebook_node(str(copy))
+        except (ValueError, AttributeError, nbformat.ValidationError):
+            raise InputError(f"{copy} is damaged. Move it away to get a fresh copy.") from None
+        if kept.metadata.get("copied_code") == code:
+            notebook = kept
+        else:  # its cells may not run with this version of the library
+            aside = copy.rename(f"earlier-{file_hash(copy)[:8]}-{copy.name}")
+            notice(f"the explore notebook has changed, so your copy and its cells are now {aside}")
     notebook = parameterize_notebook(notebook, job.given | {"annotations": labels})
     staging = copy.with_name(f".{copy.name}.partial")
     nbformat.write(notebook, staging)
