@@ -15,6 +15,15 @@ def test_a_card_shows_the_true_strongest_activation(explorer):
     assert page(explorer).select(f".gpx-card [title='{top:.2f}']")
 
 
+def test_a_card_says_so_if_its_feature_never_fires_or_writes_to_no_stream(explorer, monkeypatch):
+    atlas, feature = explorer.atlas, explorer.session.state.feature
+    never = atlas.contexts.of(*feature)[:0]
+    monkeypatch.setattr(atlas.contexts, "of", lambda *_: never)
+    atlas.evidence, atlas.writes_to_stream = atlas._evidence, lambda site: False
+    shown = text(explorer, ".gpx-card")
+    assert "It never fires in" in shown and "does not write to the residual stream" in shown
+
+
 def test_the_chosen_circuit_is_drawn_and_a_node_opens_its_card(explorer):
     explorer.do("open_tab", "Circuit")
     explorer.do("choose_circuit", "NPS")

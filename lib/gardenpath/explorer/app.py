@@ -90,7 +90,7 @@ class Worker(threading.Thread):
         self._draw_loading()
 
     def _draw_loading(self, problem: str = "") -> None:
-        self._draw(macros("app.html").loading(self._steps, problem))
+        self._draw(macros("app.html").loading(dict(self._steps), problem))
 
     def _draw(self, html: str) -> None:
         self.html = html
