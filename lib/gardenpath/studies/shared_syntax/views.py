@@ -4,7 +4,7 @@ import altair as alt
 import ipywidgets as widgets
 import pandas as pd
 
-from gardenpath.explorer.controls import draw
+from gardenpath.show.theme import mime_bundle
 from gardenpath.studies.shared_syntax.pairs import REGIONS
 
 
@@ -77,7 +77,9 @@ def compare_heads(table: pd.DataFrame) -> widgets.VBox:
     def update(_: object = None) -> None:
         first, second = (menu.value for menu in menus)
         result.value = f"r = {odds[first].corr(odds[second]):.2f}"
-        draw(output, head_maps(table, first, second, menus=False))
+        # Capturing with `with output:` can leave papermill waiting for ever.
+        data = mime_bundle(head_maps(table, first, second, menus=False), picture=False)
+        output.outputs = ({"output_type": "display_data", "data": data, "metadata": {}},)
 
     for menu in menus:
         menu.observe(update, "value")
