@@ -27,23 +27,16 @@ import gardenpath as gp
 run = gp.start_run("automata", globals())
 
 import pandas as pd
-from gardenpath.claims.wording import in_words
-from gardenpath.stats.intervals import summarize
-from gardenpath.studies.automata import findings, languages, rules, tables
-from gardenpath.studies.automata.drawing import draw, side_by_side
-from gardenpath.studies.automata.networks import HAND_BUILT, LSTM, NANO, PUBLISHED, UNTRAINED, WIDE
-from gardenpath.studies.automata.readings import clusters_at_the_noun
-from gardenpath.studies.automata.sgd import SGD
-from gardenpath.studies.automata.sizes import SIZES
-from gardenpath.studies.automata.state_chart import hidden_states
-from gardenpath.studies.automata.trials import BASELINES, BLIND, Trial, score_all
+from gardenpath.studies.automata import claims, extraction, languages, networks, trials, views
+from gardenpath.studies.automata.networks import LSTM, NANO, PUBLISHED, WIDE
+from gardenpath.studies.automata.trials import Trial
 
 page = gp.show.Page(run)
 
 # %%
 everything = run["language"] == "all"
 main = languages.published() if everything else [languages.language_named(run["language"])]
-sizes = SIZES[run["scale"]]
+sizes = trials.SIZES[run["scale"]]
 
 # %% [markdown]
 # ## Train, and extract
@@ -65,7 +58,24 @@ sizes = SIZES[run["scale"]]
 # 3. **Choose** a stage. The paper's choice is **guided** by the true language. Ours is **blind**:
 #    the best BIC on fresh samples from the network.
 # 4. **Determinise** and minimise it.
-#
+
+# %%
+example = Trial(main[0], NANO, seed, sizes)  # it trains its network and samples from it
+labellings = extraction.clusterings(example.tree, sizes.clusters, seed)
+stages = extraction.merges(example.tree, labellings)
+chosen = extraction.blind(stages, example.fresh)
+automaton = chosen.dfa(example.language.symbols)
+
+# %% tags=["hide-input"]
+gp.show.html(
+    views.draw(
+        automaton,
+        f"From {NANO} on {example.language.name}. Of {len(stages)} stages, blind selection keeps "
+        f"one with {chosen.size} clusters. The short arrow marks the start, and a double ring accepts.",
+    )
+)
+
+# %% [markdown]
 # Training strings stop at a short length, and a network may learn that limit too. Blind selection
 # then keeps it, since it describes the network and not the language.
 #
@@ -78,21 +88,21 @@ added = languages.tomita()[: sizes.tomita] + languages.random_languages(sizes.ra
 garden = [
     Trial(languages.garden_path(), model, seed, sizes) for model in (WIDE, NANO) if everything
 ]
-trials = [
+planned = [
     Trial(language, model, seed + repeat, sizes, compared=repeat == 0 and model in PUBLISHED)
     for language in main
-    for model in (*PUBLISHED, WIDE, UNTRAINED, HAND_BUILT)
+    for model in (*PUBLISHED, WIDE, networks.UNTRAINED, networks.HAND_BUILT)
     for repeat in range(sizes.repeats if everything and model in PUBLISHED else 1)
 ]
 if everything:
-    trials += [
+    planned += [
         Trial(language, model, seed, sizes, True) for language in added for model in (WIDE, NANO)
     ]
-scores = score_all(trials + garden)
+scores = trials.score_all(planned + garden)
 
 # %% tags=["hide-input"]
 gp.show.table(
-    tables.extractions(scores[scores["language"].isin([language.name for language in main])]),
+    views.extractions(scores[scores["language"].isin([language.name for language in main])]),
     "Network → automaton chosen by the paper's guided selection, as means over repeats, with our "
     "blind selection in brackets. The valid rate is the share of generated strings that belong to "
     "the language; on OOD strings, it is for completing their first half. Recall is the share of "
@@ -109,13 +119,13 @@ gp.show.table(
 
 # %%
 as_published = [
-    Trial(language, model, seed, sizes, optimiser=SGD)
+    Trial(language, model, seed, sizes, optimiser=networks.SGD)
     for language in main[-sizes.sgd_languages :]
     for model in (*PUBLISHED, WIDE)
     if model != WIDE or language.group == languages.GLOBAL
 ]
-with_sgd = score_all(as_published) if everything else scores.head(0)
-procedures, validity = tables.procedures(scores, with_sgd), tables.valid_rates(scores, with_sgd)
+with_sgd = trials.score_all(as_published) if everything else scores.head(0)
+procedures, validity = claims.procedures(scores, with_sgd), claims.valid_rates(scores, with_sgd)
 
 # %% tags=["hide-input"]
 if everything:
@@ -124,7 +134,7 @@ if everything:
         "The share of each network's own strings that are valid: as published, and in our runs "
         "with each optimiser. SGD has one run, and AdamW is a mean over repeats.",
     )
-    gp.show.say(*findings.what_training_explains(validity, procedures))
+    gp.show.say(*claims.what_training_explains(validity, procedures))
 else:
     gp.show.say("This runs with `-p language all`.")
 
@@ -132,30 +142,30 @@ else:
 # ## Is it the same automaton?
 #
 # A valid rate measures precision alone: an automaton that knows one string scores 100%. So we also
-# test equivalence exactly, and print a shortest string on which the two disagree. In the drawings,
-# the short arrow marks the start, and a double ring accepts. Each pair is the true automaton and
-# the blindly chosen one, followed by the regular expression of each.
+# test equivalence exactly, and print a shortest string on which the two disagree. Each pair of
+# drawings is the true automaton and the blindly chosen one, followed by their regular expressions.
 
 # %%
 models = (NANO,) if everything else (LSTM, NANO, WIDE)
 drawn = [Trial(language, model, seed, sizes) for language in main for model in models]
 
 # %% tags=["hide-input"]
-blind = scores[scores["method"] == BLIND]
+blind = scores[scores["method"] == trials.BLIND]
 first = blind[blind["seed"] == seed].set_index(["language", "model"])
 for trial in drawn:
     name, found = trial.language.name, trial.automaton
     row = first.loc[name, trial.model]
     outcome = "exact" if row["exact"] else f"wrong on {row['counterexample']}"
     gp.show.html(
-        side_by_side(
-            draw(trial.language.dfa, f"{name}: true"), draw(found, f"From {trial.model}: {outcome}")
+        views.side_by_side(
+            views.draw(trial.language.dfa, f"{name}: true"),
+            views.draw(found, f"From {trial.model}: {outcome}"),
         )
     )
-    gp.show.say(*findings.expressions(trial.language.dfa, found, trial.model))
+    gp.show.say(*views.expressions(trial.language.dfa, found, trial.model))
 shown = drawn[2:] if everything else drawn
 gp.show.chart(
-    hidden_states(shown),
+    views.hidden_states(shown),
     "The commonest prefixes' hidden vectors, coloured by true state. Extraction can work only "
     "where the colours come apart.",
 )
@@ -170,9 +180,11 @@ gp.show.chart(
 # is left out here.
 
 # %%
-table = rules.decidable(scores).assign(cluster=lambda t: t["language"])
-compared = table.merge(table.loc[table["method"] == BASELINES[0], ["language", "model", "seed"]])
-rates = summarize(compared.astype({"exact": float}), "exact", ["method"])
+table = claims.decidable(scores).assign(cluster=lambda t: t["language"])
+compared = table.merge(
+    table.loc[table["method"] == trials.BASELINES[0], ["language", "model", "seed"]]
+)
+rates = gp.summarize(compared.astype({"exact": float}), "exact", ["method"])
 
 # %% tags=["hide-input"]
 if len(rates):
@@ -187,7 +199,7 @@ if len(rates):
         f"{compared['language'].nunique()} languages. The top two rows are the full method, and "
         "the rest are blind. A baseline to the right of “blind” does better than the method.",
     )
-if len(perfect := table[table["valid"] >= rules.PERFECT]):
+if len(perfect := claims.perfect(scores)):
     gp.show.say(
         f"Of {len(perfect)} automata with a valid rate of 100%, {perfect['exact'].sum()} are exact."
     )
@@ -201,7 +213,7 @@ if everything:
         "The added languages under blind selection: exact, or a shortest counterexample. “” is the "
         "empty string.",
     )
-    gp.show.say(findings.added_languages(scores))
+    gp.show.say(claims.added_languages(scores))
 
 # %% [markdown]
 # ## A garden path in miniature
@@ -216,18 +228,18 @@ if everything:
 
 # %%
 readings = pd.concat(
-    [clusters_at_the_noun(trial) for trial in garden] or [pd.DataFrame(columns=["model"])]
+    [trials.clusters_at_the_noun(trial) for trial in garden] or [pd.DataFrame(columns=["model"])]
 )
 
 # %% tags=["hide-input"]
 for trial in garden[-1:]:
     gp.show.html(
-        side_by_side(
-            draw(trial.language.dfa, "The garden-path language: true"),
-            draw(trial.automaton, f"From {trial.model}"),
+        views.side_by_side(
+            views.draw(trial.language.dfa, "The garden-path language: true"),
+            views.draw(trial.automaton, f"From {trial.model}"),
         )
     )
-    gp.show.say(*findings.expressions(trial.language.dfa, trial.automaton, trial.model))
+    gp.show.say(*views.expressions(trial.language.dfa, trial.automaton, trial.model))
     states = readings.groupby(["model", "verb", "state", "p_gp", "p_non_gp"], sort=False)[
         "prefix"
     ].agg(", ".join)
@@ -236,16 +248,7 @@ for trial in garden[-1:]:
         "The cluster after each prefix, and its probabilities for the two readings.",
         2,
     )
-    gp.show.say(
-        in_words(
-            rules.garden_path_claims(readings),
-            "AU11",
-            "One recovered state holds both readings of a garden path",
-            "Not every network holds both readings of a garden path in one state",
-            "",
-        )
-        + "."
-    )
+    gp.show.say(claims.both_readings(readings))
 if not everything:
     gp.show.say("This runs with `-p language all`.")
 
@@ -259,29 +262,17 @@ if not everything:
 # its threshold.
 
 # %%
-claims = (
-    rules.paper_claims(scores, with_sgd)
-    + rules.general_claims(scores)
-    + rules.garden_path_claims(readings)
-)
+tables = {"automata": scores, "sgd": with_sgd, "procedures": procedures, "readings": readings}
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
 if everything:
     gp.show.table(
-        tables.side_by_side(procedures),
+        views.by_procedure(procedures),
         "Each claim's measure and verdict under every procedure. The tests are spelled out below. "
         "SGD has one run of each network, which is too few for AU3 to AU5.",
     )
-page.finish(
-    findings.opening(scores, procedures, validity),
-    claims,
-    {
-        "automata": scores,
-        "sgd": with_sgd,
-        "procedures": procedures,
-        "readings": readings,
-    },
-)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it
@@ -290,6 +281,4 @@ page.finish(
 # - In the live widget, slide the clusters down to one. At which merge does the language break?
 
 # %% tags=["live"]
-from gardenpath.studies.automata.widget import stepper
-
-stepper(drawn + garden)
+views.stepper(drawn + garden)

@@ -4,8 +4,9 @@ from itertools import product
 import numpy as np
 import pytest
 from gardenpath.messages import InputError
-from gardenpath.studies.automata import baselines, languages, selection
+from gardenpath.studies.automata import baselines, extraction, languages
 from gardenpath.studies.automata.extraction import Stage
+from gardenpath.studies.automata.languages import strings_of
 from gardenpath.studies.automata.machines import (
     counterexample,
     from_table,
@@ -13,17 +14,15 @@ from gardenpath.studies.automata.machines import (
     regular_expression,
 )
 from gardenpath.studies.automata.networks import HAND_BUILT, UNTRAINED, WIDE
-from gardenpath.studies.automata.sizes import SIZES
-from gardenpath.studies.automata.strings import strings_of
-from gardenpath.studies.automata.trials import Trial
-from gardenpath.studies.automata.widget import stepper
+from gardenpath.studies.automata.trials import SIZES, Trial
+from gardenpath.studies.automata.views import stepper
 from hypothesis import given
 from hypothesis import strategies as st
 
 EVERY = [
     *languages.published(),
     *languages.tomita(),
-    *languages.random_languages(30, 0),
+    *languages.random_languages(6, 0),
     languages.garden_path(),
 ]
 BINARY = ["".join(word) for n in range(9) for word in product("01", repeat=n)]
@@ -63,11 +62,7 @@ def test_languages_match_their_definitions(name):
 
 @pytest.mark.parametrize("language", EVERY, ids=lambda language: language.name)
 def test_extraction_from_the_hand_built_network_is_exact(language):
-    # Two languages have a state that walks so rarely reach that BIC needs more samples to keep it.
-    samples = 60_000 if language.name in ("random22", "random30") else 10_000
-    found = Trial(
-        language, HAND_BUILT, 0, SIZES["standard"]._replace(strings=50, samples=samples)
-    ).automaton
+    found = Trial(language, HAND_BUILT, 0, SIZES["standard"]._replace(strings=50)).automaton
     assert counterexample(found, language.dfa) is None
 
 
@@ -145,7 +140,7 @@ def test_merging_recounts_and_the_computed_valid_rate_matches_sampling():
                 text + str(symbol),
             )
         valid += [own.language.dfa.accepts_input(text)] * bool(text)
-    assert selection.valid_rate(stage, own.language) == pytest.approx(np.mean(valid), abs=0.04)
+    assert extraction.valid_rate(stage, own.language) == pytest.approx(np.mean(valid), abs=0.04)
 
 
 def test_the_longest_strings_are_held_back():

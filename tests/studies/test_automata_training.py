@@ -1,26 +1,28 @@
-"""The paper's optimiser against a plain loop, and the rules and sentences that compare procedures."""
+"""Batched training against plain loops, and the rules and sentences that compare procedures."""
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from gardenpath.claims.parts import combine
-from gardenpath.runs.cache import list_entries
-from gardenpath.studies.automata import findings, languages, rules, sgd, tables
-from gardenpath.studies.automata.examples import Examples
-from gardenpath.studies.automata.gradients import Learner
+from gardenpath.runs.cache import USED_METHODS, list_entries
+from gardenpath.studies.automata import claims, languages, networks, views
+from gardenpath.studies.automata.languages import strings_of
 from gardenpath.studies.automata.networks import (
+    ADAMW,
     LSTM,
     NANO,
     PUBLISHED,
+    SGD,
     TINY,
     WIDE,
+    Examples,
     as_ids,
     untrained,
 )
-from gardenpath.studies.automata.sizes import SIZES
-from gardenpath.studies.automata.strings import strings_of
-from gardenpath.studies.automata.trials import Trial
+from gardenpath.studies.automata.trials import SIZES, Trial, score_all
+from hypothesis import given
+from hypothesis import strategies as st
 from invented import CANNOT, NO, YES
 
 END0 = languages.language_named("end0")
@@ -31,30 +33,47 @@ def weights(network):
     return torch.nn.utils.parameters_to_vector(network.parameters()).detach()
 
 
-@pytest.mark.parametrize("kind", [LSTM, WIDE, TINY, NANO])
-@pytest.mark.parametrize("name", ["alter", "mdY", "parity0"])
-def test_every_gradient_equals_autograds(kind, name):
+def plain_nats(network, text, symbols):
+    """One string's loss, through torch's own layers."""
+    ids = as_ids([text], symbols)
+    if isinstance(network, networks.Transformer):
+        x = network.embed(ids) + network.positions[: ids.shape[1]]
+        for block in network.blocks:
+            x = block(x, torch.nn.Transformer.generate_square_subsequent_mask(ids.shape[1]))
+        vectors = network.norm(x)
+    else:
+        vectors = network(ids)
+    return -network.output(vectors)[0].log_softmax(-1).gather(1, ids.roll(-1).T).sum()
+
+
+def sgd_weights(kind, epochs):
+    return weights(networks.load_network(kind, END0, STRINGS, SGD, epochs, 0))
+
+
+@pytest.mark.parametrize("kind", [LSTM, NANO])
+@pytest.mark.parametrize("name", ["mdY", "parity0"])
+def test_a_batch_has_the_loss_and_gradients_of_its_single_strings(kind, name):
     language = languages.language_named(name)
     strings, symbols = strings_of(language, 30, 0).train, language.symbols
-    network = untrained(kind, len(symbols) + 1, 0)
-    learner, examples = Learner(network), Examples(strings, symbols)
-    # Away from the start, where every layer norm is the identity.
-    learner.weights += 0.2 * torch.randn(
-        learner.weights.shape, generator=torch.Generator().manual_seed(0)
-    )
-    for rows in (np.arange(len(strings)), np.array([3, 3, 0])):  # the second must forget the first
-        learner.differentiate(examples.batch(rows), 2)
-        network.zero_grad()
-        for row in rows:
-            ids = as_ids([strings[row]], symbols)
-            log_probs = network.output(network(ids))[0].log_softmax(-1)
-            (-log_probs.gather(1, ids.roll(-1).T).sum() / 2).backward()
-        found = learner.gradient.split([own.numel() for own in network.parameters()])
-        for piece, (part, own) in zip(found, network.named_parameters(), strict=True):
-            assert (piece - own.grad.flatten()).norm() < 1e-3 * own.grad.norm(), part
+    network, batch = untrained(kind, len(symbols) + 1, 0), np.array([3, 3, *range(len(strings))])
+    nats, count = Examples(strings, symbols).nats(network, batch)
+    expected = sum(plain_nats(network, strings[n], symbols) for n in batch)
+    assert count == sum(len(strings[n]) + 1 for n in batch)
+    torch.testing.assert_close(nats, expected)
+    slopes = (torch.autograd.grad(loss, [*network.parameters()]) for loss in (nats, expected))
+    for found, plain in zip(*slopes, strict=True):
+        assert (found - plain).norm() < 1e-3 * plain.norm()
 
 
-@pytest.mark.parametrize("kind", [LSTM, TINY, NANO])
+@given(st.lists(st.text("01", max_size=5), min_size=1, max_size=6))
+def test_a_strings_vectors_do_not_depend_on_the_rows_around_it(strings):
+    network = untrained(TINY, 3, 0).requires_grad_(False)
+    for text, vectors in zip(strings, network(as_ids(strings, "01")), strict=True):
+        alone = network(as_ids([text], "01"))[0]
+        torch.testing.assert_close(vectors[: len(alone)], alone, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("kind", [LSTM, TINY])
 def test_sgd_equals_a_loop_over_single_strings(kind):
     plain = untrained(kind, 3, 0)
     start, optimiser = weights(plain), torch.optim.SGD(plain.parameters(), 0.001)
@@ -64,20 +83,18 @@ def test_sgd_equals_a_loop_over_single_strings(kind):
         for batch in (order[:10], order[10:]):
             optimiser.zero_grad()
             for n in batch:
-                ids = as_ids([STRINGS[n]], "01")
-                log_probs = plain.output(plain(ids))[0].log_softmax(-1)
-                (-log_probs.gather(1, ids.roll(-1).T).sum() / len(batch)).backward()
+                (plain_nats(plain, STRINGS[n], "01") / len(batch)).backward()
             optimiser.step()
         schedule.step()
-    found = weights(sgd.load_sgd_network(kind, END0, STRINGS, 3, 0))
+    found = sgd_weights(kind, 3)
     assert (found - weights(plain)).norm() < 1e-3 * (found - start).norm()
 
 
 def test_stopped_training_resumes_where_it_was(empty_cache, monkeypatch):
-    whole = weights(sgd.load_sgd_network(LSTM, END0, STRINGS, 6, 0))
+    whole = sgd_weights(LSTM, 6)
     monkeypatch.setenv("GARDENPATH_CACHE", str(empty_cache / "other"))
-    monkeypatch.setattr(sgd, "_STEPS_A_PIECE", 4)
-    train, started = sgd.train_epochs, []
+    monkeypatch.setattr(networks, "_STEPS_A_PIECE", 4)
+    train, started = networks.train_epochs, []
 
     def stopping_once(network, examples, these, *rest):
         started.append(these.start)
@@ -85,15 +102,15 @@ def test_stopped_training_resumes_where_it_was(empty_cache, monkeypatch):
             raise KeyboardInterrupt
         train(network, examples, these, *rest)
 
-    monkeypatch.setattr(sgd, "train_epochs", stopping_once)
+    monkeypatch.setattr(networks, "train_epochs", stopping_once)
     with pytest.raises(KeyboardInterrupt):
-        sgd.load_sgd_network(LSTM, END0, STRINGS, 6, 0)
-    assert torch.equal(weights(sgd.load_sgd_network(LSTM, END0, STRINGS, 6, 0)), whole)
+        sgd_weights(LSTM, 6)
+    assert torch.equal(sgd_weights(LSTM, 6), whole)
     assert started == [0, 2, 2, 4]
 
 
 def test_each_optimiser_has_its_own_cached_scores(empty_cache):
-    for optimiser in (sgd.ADAMW, sgd.SGD):
+    for optimiser in (ADAMW, SGD):
         Trial(END0, LSTM, 0, SIZES["smoke"], optimiser=optimiser).scores()
     assert list_entries()["entry"].str.startswith("extraction").sum() == 2
 
@@ -123,13 +140,13 @@ def verdict(parts, claim):
 @pytest.mark.parametrize(("works", "judged", "beside"), [("guided", YES, NO), ("blind", NO, YES)])
 def test_guided_selection_decides_and_blind_is_shown(works, judged, beside):
     scores = invented(0.5, works)
-    parts = rules.paper_claims(scores, scores)
-    shown = tables.side_by_side(tables.procedures(scores, scores)).set_index("claim")
+    parts = claims.paper_claims(scores, scores)
+    shown = views.by_procedure(claims.procedures(scores, scores)).set_index("claim")
     for claim in ("AU2", "AU3", "AU4", "AU5"):
         (part,) = (part for part in parts if part.claim == claim)
         assert part.verdict == judged and part.note.endswith(f", {beside}.")
         assert shown.loc[claim, "AdamW, blind"].endswith(f": {beside}")
-    first = tables.extractions(scores).iloc[0]
+    first = views.extractions(scores).iloc[0]
     assert first["exact"] == ("3 of 3 (0 of 3)" if works == "guided" else "0 of 3 (3 of 3)")
 
 
@@ -144,12 +161,12 @@ def test_guided_selection_decides_and_blind_is_shown(works, judged, beside):
 )
 def test_sgd_decides_au1_and_au10_needs_both(with_sgd, with_adamw, au1, au10, words):
     both = invented(with_adamw), invented(with_sgd, repeats=1)
-    parts, procedures = rules.paper_claims(*both), tables.procedures(*both)
+    parts, procedures = claims.paper_claims(*both), claims.procedures(*both)
     assert (verdict(parts, "AU1"), verdict(parts, "AU10")) == (au1, au10)
-    explained = findings.what_training_explains(tables.valid_rates(*both), procedures)
+    explained = claims.what_training_explains(claims.valid_rates(*both), procedures)
     assert f"31 points as published, {100 * (1 - with_sgd):.0f} with SGD" in explained[0]
     assert ("GPT-nano on parity0" in explained[1]) == (with_sgd < 0.9)
-    _, found, _ = findings.opening(both[0], procedures, tables.valid_rates(*both))
+    _, found, _ = claims.findings(None, {"automata": both[0], "sgd": both[1]}, parts)
     assert words in found and "48 of 48" in found and "from 0 without it" in found
 
 
@@ -157,27 +174,40 @@ def test_sgd_decides_au1_and_au10_needs_both(with_sgd, with_adamw, au1, au10, wo
 def test_the_page_says_if_au1_rests_on_a_network_that_sgd_failed_to_train(global_rate, hinges):
     scores, with_sgd = invented(0.99), invented(global_rate, repeats=1)
     with_sgd.loc[with_sgd.eval(f"language == 'alter' and model == '{LSTM}'"), "network_valid"] = 0.3
-    rates, procedures = tables.valid_rates(scores, with_sgd), tables.procedures(scores, with_sgd)
-    assert verdict(rules.paper_claims(scores, with_sgd), "AU1") == NO
-    explained = " ".join(findings.what_training_explains(rates, procedures))
+    rates, procedures = claims.valid_rates(scores, with_sgd), claims.procedures(scores, with_sgd)
+    assert verdict(claims.paper_claims(scores, with_sgd), "AU1") == NO
+    explained = " ".join(claims.what_training_explains(rates, procedures))
     assert ("the gap with SGD is 12 points" in explained) == hinges
-    assert ("failed to train" in findings.opening(scores, procedures, rates)[1]) == hinges
+    _, found, _ = claims.findings(None, {"automata": scores, "sgd": with_sgd}, [])
+    assert ("failed to train" in found) == hinges
+
+
+def test_rounding_is_no_improvement():
+    scores = invented(0.5).assign(network_ood=1.0, ood=1 + 1e-12)
+    assert verdict(claims.published_claims(scores), "AU2") == NO
+
+
+def test_a_run_records_the_methods_that_its_workers_use(monkeypatch):
+    monkeypatch.setattr(Trial, "scores", lambda trial: pd.DataFrame())  # as if in another process
+    USED_METHODS.clear()
+    score_all([Trial(END0, LSTM, 0, SIZES["smoke"])])
+    assert set(USED_METHODS) == {"network", "extraction"}
 
 
 def test_without_sgd_au1_is_untestable():
     scores = invented(0.5)
-    assert verdict(rules.paper_claims(scores, scores.head(0)), "AU1") == CANNOT
+    assert verdict(claims.paper_claims(scores, scores.head(0)), "AU1") == CANNOT
 
 
 def test_the_standard_scale_has_all_the_added_languages():
-    assert SIZES["standard"].tomita + SIZES["standard"].random == rules.ALL_ADDED
+    assert SIZES["standard"].tomita + SIZES["standard"].random == claims.ALL_ADDED
 
 
 def test_both_regular_expressions_are_named():
     wrong = languages.compile_pattern("(0|1)*00")
-    true, found = findings.expressions(END0.dfa, wrong, LSTM)
+    true, found = views.expressions(END0.dfa, wrong, LSTM)
     assert "true" in true and languages.compile_pattern(true.split("`")[1]) == END0.dfa
     assert (
         "recovered from LSTM" in found and languages.compile_pattern(found.split("`")[1]) == wrong
     )
-    assert "too long" in findings.expressions(END0.dfa, None, LSTM)[1]
+    assert "too long" in views.expressions(END0.dfa, None, LSTM)[1]

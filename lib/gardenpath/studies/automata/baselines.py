@@ -10,11 +10,10 @@ from aalpy.base import SUL, Oracle
 from aalpy.learning_algs import run_Alergia, run_Lstar
 from automata.fa.dfa import DFA
 
-from gardenpath.studies.automata.extraction import FLOOR, Stage
+from gardenpath.studies.automata.extraction import FLOOR, Stage, Tree
+from gardenpath.studies.automata.languages import LONGEST
 from gardenpath.studies.automata.machines import MOST_STATES, canonical, from_table
 from gardenpath.studies.automata.networks import Network, as_ids
-from gardenpath.studies.automata.strings import LONGEST
-from gardenpath.studies.automata.trees import Tree
 
 RAW = {"temperature": 1.0, "floor": 0.0}  # no denoising
 _MOST_HYPOTHESIS, _SAME_COSINE, _BUSIEST = 50, 0.99, 2_000

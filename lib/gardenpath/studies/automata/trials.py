@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,16 +13,35 @@ from automata.fa.dfa import DFA
 from joblib import Parallel, delayed, parallel_config
 
 from gardenpath.messages import progress
-from gardenpath.runs.cache import METHOD_VERSIONS, Entry
-from gardenpath.studies.automata import baselines, selection
-from gardenpath.studies.automata.extraction import Stage, clusterings, merges
-from gardenpath.studies.automata.languages import Language
+from gardenpath.runs.cache import Entry, method_version
+from gardenpath.studies.automata import baselines, extraction
+from gardenpath.studies.automata.extraction import Stage, Tree
+from gardenpath.studies.automata.languages import Language, Strings, real_dates, strings_of
 from gardenpath.studies.automata.machines import counterexample, precision_and_recall
-from gardenpath.studies.automata.networks import Network, load_network
-from gardenpath.studies.automata.sgd import ADAMW, SGD, load_sgd_network
-from gardenpath.studies.automata.sizes import Sizes
-from gardenpath.studies.automata.strings import Strings, real_dates, strings_of
-from gardenpath.studies.automata.trees import Tree, sample_tree, tree_of
+from gardenpath.studies.automata.networks import ADAMW, SGD, Network, load_network
+
+
+class Sizes(NamedTuple):
+    """How much work a value of `scale` does here."""
+
+    strings: int  # at most, per language
+    steps: int
+    samples: int  # for extraction; a fifth as many again choose among its stages
+    clusters: tuple[int, ...]
+    repeats: int  # of each published language and model
+    tomita: int
+    random: int  # DFAs
+    epochs: int = 500  # of the paper's SGD
+    sgd_languages: int = 5  # how many of the paper's languages get it, counted from the last
+
+
+_FULL = Sizes(50_000, 2_000, 10_000, (5, 10, 20, 40, 80), 3, 7, 30)
+SIZES = {
+    "standard": _FULL,
+    "smoke": Sizes(60, 3, 30, (4,), 1, 1, 0, 1, 1),
+    "large": _FULL,
+}
+
 
 BLIND, GUIDED = "blind", "guided"
 BASELINES = (
@@ -38,6 +58,7 @@ _DENOISING = {
     "τ = 0.005": {"floor": 0.005},
     "τ = 0.05": {"floor": 0.05},
 }
+_VERBS = {"e": "ambiguous", "t": "GP-only", "i": "non-GP-only"}
 
 
 @dataclass
@@ -55,13 +76,14 @@ class Trial:
 
     @cached_property
     def network(self) -> Network:
-        train, sizes = self.strings.train, self.sizes
-        if self.optimiser == SGD:
-            return load_sgd_network(self.model, self.language, train, sizes.epochs, self.seed)
-        return load_network(self.model, self.language, train, sizes.steps, self.seed)
+        length = self.sizes.epochs if self.optimiser == SGD else self.sizes.steps
+        training = self.strings.train, self.optimiser, length, self.seed
+        return load_network(self.model, self.language, *training)
 
     def _sampled(self, roots: dict[str, int], stream: int) -> Tree:
-        return sample_tree(self.network, self.language.symbols, roots, 3 * self.seed + stream)
+        return extraction.sample_tree(
+            self.network, self.language.symbols, roots, 3 * self.seed + stream
+        )
 
     @cached_property
     def tree(self) -> Tree:
@@ -73,11 +95,10 @@ class Trial:
 
     @cached_property
     def _clusterings(self) -> list[np.ndarray]:
-        return clusterings(self.tree, self.sizes.clusters, self.seed)
+        return extraction.clusterings(self.tree, self.sizes.clusters, self.seed)
 
     def stages(self, **settings: float) -> list[Stage]:
-        starts = (Stage.counted(self.tree, labels, **settings) for labels in self._clusterings)
-        return [stage for start in starts for stage in merges(start)]
+        return extraction.merges(self.tree, self._clusterings, **settings)
 
     @cached_property
     def usual_stages(self) -> list[Stage]:
@@ -85,7 +106,7 @@ class Trial:
 
     @cached_property
     def chosen(self) -> Stage:
-        return selection.blind(self.usual_stages, self.fresh)
+        return extraction.blind(self.usual_stages, self.fresh)
 
     @cached_property
     def automaton(self) -> DFA | None:
@@ -98,7 +119,7 @@ class Trial:
         )
         raw = [Stage.counted(self.tree, labels, **baselines.RAW) for labels in self._clusterings]
         rivals = [
-            selection.blind(raw, self.fresh).dfa(alphabet),
+            extraction.blind(raw, self.fresh).dfa(alphabet),
             baselines.louvain(self.tree, unmerged[-1], alphabet, self.seed),
             baselines.alergia(self.tree.strings.elements(), alphabet),
             baselines.alergia(self.strings.train[: self.sizes.samples], alphabet),
@@ -114,7 +135,7 @@ class Trial:
             first = min(size, unmerged[-1].size)
             pools[f"K = {size}"] = [s for s in self.usual_stages if s.first_size == first]
         ablated = {
-            name: selection.blind(pool, self.fresh).dfa(alphabet) for name, pool in pools.items()
+            name: extraction.blind(pool, self.fresh).dfa(alphabet) for name, pool in pools.items()
         }
         return dict(zip(BASELINES, rivals, strict=True)) | ablated
 
@@ -150,7 +171,9 @@ class Trial:
             text[: len(text) // 2]
             for text in generator.choices(self.strings.ood, k=self.sizes.samples // 10)
         ]
-        test = tree_of(self.network, language.symbols, self.strings.test[: self.sizes.samples // 5])
+        test = extraction.tree_of(
+            self.network, language.symbols, self.strings.test[: self.sizes.samples // 5]
+        )
         network = {
             "network_valid": self._valid_share(self.tree),
             "network_ood": self._valid_share(self._sampled(Counter(halves), 2)),
@@ -161,14 +184,14 @@ class Trial:
                 "method": name,
                 **network,
                 "clusters": stage.size,
-                "valid": selection.valid_rate(stage, language),
-                "ood": selection.completion_rate(stage, language, halves),
-                "nats": selection.cross_entropies([stage], test)[0],
+                "valid": extraction.valid_rate(stage, language),
+                "ood": extraction.completion_rate(stage, language, halves),
+                "nats": extraction.cross_entropies([stage], test)[0],
                 **self._exactness(stage.dfa(language.symbols)),
             }
             for name, stage in (
                 (BLIND, self.chosen),
-                (GUIDED, selection.guided(self.usual_stages, language)),
+                (GUIDED, extraction.guided(self.usual_stages, language)),
             )
         ]
         rivals = self._rivals() if self.compared else {}
@@ -186,7 +209,7 @@ class Trial:
         }
         entry = Entry(
             "extraction",
-            key | {"network": METHOD_VERSIONS["network"]},
+            key | {"network": method_version("network")},
             f"{self.model} on {self.language.name}, trained with {self.optimiser}",
         )
         names = {
@@ -201,6 +224,8 @@ class Trial:
 
 def score_all(trials: list[Trial]) -> pd.DataFrame:
     """These networks are too small to share among threads, so each core takes whole trials."""
+    for method in ("network", "extraction"):  # workers would note these in their own processes
+        method_version(method)
     workers = min(torch.get_num_threads(), len(trials))
     # Workers would otherwise each take all of a user's OMP_NUM_THREADS, and fight for the cores.
     with parallel_config("loky", inner_max_num_threads=1):
@@ -209,3 +234,18 @@ def score_all(trials: list[Trial]) -> pd.DataFrame:
     copies = (replace(trial) for trial in trials)  # so that their trees are not kept
     tables = parallel(delayed(Trial.scores)(trial) for trial in copies)
     return pd.concat(progress(tables, "Training and extracting", len(trials)), ignore_index=True)
+
+
+def clusters_at_the_noun(trial: Trial) -> pd.DataFrame:
+    """After each verb, up to two adjectives and the noun: the cluster, and the chance that it
+    gives a comma (GP) and a verb (non-GP). Prefixes that were never sampled are missing."""
+    stage, node = trial.chosen, {prefix: n for n, prefix in enumerate(trial.tree.prefixes)}
+    comma, verb = map(trial.language.symbols.index, "cv")
+    rows = []
+    for letter, kind in _VERBS.items():
+        for prefix in (p for n in range(3) if (p := f"wn{letter}{'a' * n}n") in node):
+            cluster = stage.labels[node[prefix]]
+            rows.append(
+                (trial.model, kind, prefix, cluster, *stage.emissions[cluster, [comma, verb]])
+            )
+    return pd.DataFrame(rows, columns=["model", "verb", "prefix", "state", "p_gp", "p_non_gp"])
