@@ -37,35 +37,16 @@ run = gp.start_run("continuity", globals())
 
 import numpy as np
 import pandas as pd
-from gardenpath.claims.wording import listed
-from gardenpath.models.architectures import architecture_of
-from gardenpath.models.loading import with_random_weights
-from gardenpath.stats.intervals import mean, summarize
-from gardenpath.studies.continuity import (
-    counting,
-    findings,
-    garden_paths,
-    gates,
-    mixing,
-    prompts,
-    rules,
-)
-from gardenpath.studies.continuity.sizes import SIZES
-from gardenpath.studies.continuity.timing import (
-    fluency,
-    quarters,
-    resampled,
-    shift_and_scale,
-    unit_error,
-)
+from gardenpath.studies.continuity import answers, claims, prompts, signals, sweeps, widget
 
 page = gp.show.Page(run)
 
 # %%
 items = gp.inputs.items(run)
 lm = gp.inputs.model(run, items)
-untrained = with_random_weights(lm, seed)
-sizes = SIZES[run["scale"]]
+untrained = gp.with_random_weights(lm, seed)
+run.facts["million_parameters"] = round(lm.network.num_parameters() / 1e6)
+sizes = prompts.SIZES[run["scale"]]
 durations = np.linspace(0.1, 1, sizes.durations).round(4)
 sentences = list(gp.load_stimuli()["sentence_control"].sample(sizes.prompts, random_state=seed))
 
@@ -77,20 +58,29 @@ sentences = list(gp.load_stimuli()["sentence_control"].sample(sizes.prompts, ran
 # stands. So each has a **gate**: under 60% accuracy on undistorted items, its claims are untestable.
 
 # %%
-tasks = gates.all_tasks(sizes, seed)
-accuracy = gates.accuracies(lm, tasks)
-tasks = gates.to_distort(tasks, accuracy, run["distort"])
-distorted = [task for task, own in tasks.items() if len(own)]
+tasks = prompts.all_tasks(sizes, seed)
+gates = answers.accuracies(lm, tasks)
+distorted = answers.distorted(gates, run["distort"])
+tasks = {task: own if task in distorted else own.head(0) for task, own in tasks.items()}
 
 # %% tags=["hide-input"]
-skips = "" if run["distort"] == "all" else f" Distorted below: {listed(distorted)}."
-gp.show.table(accuracy, f"Accuracy on the undistorted items that this tokenizer allows.{skips}", 2)
+skips = "" if run["distort"] == "all" else f" Distorted below: {', '.join(distorted) or 'none'}."
+gp.show.table(
+    gates.assign(accuracy=gates["accuracy"].map(claims.percent, na_action="ignore")),
+    f"Accuracy on the undistorted items that this tokenizer allows.{skips}",
+)
 
 # %% [markdown]
 # ## Counting words and events
 #
 # A token of duration *d* counts *d* times in attention (the **mask**), and moves the **position** on
-# by *d*. We shrink the words to be counted, and read the probabilities of the ten digits:
+# by *d*. Every experiment below reaches the model through these lines:
+
+# %% tags=["hide-input"]
+gp.show.source(signals.model_inputs)
+
+# %% [markdown]
+# We shrink the words to be counted, and read the probabilities of the ten digits:
 #
 # > Question: How many times does "*apple apple apple apple*" mention a fruit? Give one digit.
 #
@@ -105,15 +95,15 @@ channels = {
     "events": ("both", "control"),
 }
 curves = pd.concat(
-    counting.shrink(lm, tasks[task], durations, timing, own) for task, own in channels.items()
+    answers.shrink(lm, tasks[task], durations, timing, own) for task, own in channels.items()
 )
-measured = counting.sensitivity(curves)
+measured = answers.sensitivity(curves)
 
 # %% tags=["hide-input"]
 if len(curves):
     gp.show.chart(
         gp.show.lines(
-            summarize(curves, "count", ["task", "channel", "duration"]),
+            gp.summarize(curves, "count", ["task", "channel", "duration"]),
             "duration",
             "channel",
             "expected count",
@@ -142,9 +132,9 @@ else:
 
 # %%
 sums, switched = tasks["sums"], pd.DataFrame(columns=["channel"])
-if len(sums) and counting.splits_digits(lm):
-    switched = counting.switches(
-        counting.shrink(lm, sums, durations, timing, ("both", "control")), sums
+if len(sums) and answers.splits_digits(lm):
+    switched = answers.switches(
+        answers.shrink(lm, sums, durations, timing, ("both", "control")), sums
     )
 
 # %% tags=["hide-input"]
@@ -155,7 +145,7 @@ if len(switched):
         .agg(sums="size", switch_rate="mean")
     )
     gp.show.table(right.reset_index(), f"The correctly answered sums, of {len(sums)}.", 2)
-elif counting.splits_digits(lm):
+elif answers.splits_digits(lm):
     gp.show.say("The sums are not among this run's distorted tasks.")
 else:
     gp.show.say("This tokenizer keeps two-digit numbers whole, so the sums are not run.")
@@ -170,10 +160,10 @@ else:
 # token held in place.
 
 # %%
-learned = bool(architecture_of(lm.network.config.model_type).positions)
+learned = run.facts["learned_positions"] = signals.learns_positions(lm)
 short = prompts.short_prompts(sizes.prompts)
-moved, example = shift_and_scale(lm, short, hold_first=learned)
-error = unit_error(lm, short[:5])
+moved, example = sweeps.shift_and_scale(lm, short, hold_first=learned)
+run.facts["unit_error"] = sweeps.unit_error(lm, short[:5])
 
 # %% tags=["hide-input"]
 for axis, rows in example.groupby(
@@ -196,7 +186,7 @@ gp.show.table(
     f"Over {len(short)} prompts: KL from the ordinary prediction in nats, and how often the top token stays.",
 )
 if learned:
-    gp.show.say(findings.first_token(moved))
+    gp.show.say(claims.first_token(moved))
 
 # %% [markdown]
 # ## Between two words
@@ -209,18 +199,18 @@ if learned:
 # token counts can be mixed, and each such pair is one cluster, so there may be too few for a verdict.
 
 # %%
-questions, answers = tasks["properties"], gates.ANSWERS["properties"]
-mixed = mixing.interpolate(lm, questions, answers, sizes.mixtures, detour_seed=seed)
+questions, yes_no = tasks["properties"], prompts.ANSWERS["properties"]
+mixed = answers.interpolate(lm, questions, yes_no, sizes.mixtures, detour_seed=seed)
 few = questions.head(len(questions) // 4)
-unlearned = mixing.interpolate(untrained, few, answers, sizes.mixtures)
-logic = mixing.interpolate(lm, tasks["logic"], gates.ANSWERS["logic"], sizes.mixtures)
-properties, operators = mixing.graded(mixed, questions), mixing.graded(logic, tasks["logic"])
+unlearned = answers.interpolate(untrained, few, yes_no, sizes.mixtures)
+logic = answers.interpolate(lm, tasks["logic"], prompts.ANSWERS["logic"], sizes.mixtures)
+properties, operators = answers.graded(mixed, questions), answers.graded(logic, tasks["logic"])
 
 # %% tags=["hide-input"]
 if len(mixed):
     gp.show.chart(
         gp.show.lines(
-            summarize(mixed, "p", ["path", "case", "mix"]), "mix", "case", "share of Yes", "path"
+            gp.summarize(mixed, "p", ["path", "case", "mix"]), "mix", "case", "share of Yes", "path"
         ),
         "From the first noun to the second, by which of them the question is true of. "
         f"{mixed['cluster'].nunique()} of {sizes.prompts} pairs have equal token counts and are "
@@ -230,7 +220,7 @@ disagree = operators["first_true"] != operators["second_true"]
 shapes = pd.concat(
     [
         properties.assign(curves="nouns, " + properties["path"].astype("str")),
-        mixing.graded(unlearned, questions).assign(curves="nouns, random weights (control)"),
+        answers.graded(unlearned, questions).assign(curves="nouns, random weights (control)"),
         operators.assign(
             curves=np.where(disagree, "operators that disagree", "operators that agree")
         ),
@@ -255,15 +245,15 @@ else:
 
 # %%
 nouns = prompts.things()[: sizes.prompts]
-split, random_split = (quarters(each, nouns, timing) for each in (lm, untrained))
-signals = resampled(lm, sentences)
-fluent = fluency(lm, sentences[: sizes.generations], sizes.new_tokens, timing)
+split, random_split = (sweeps.quarters(each, nouns, timing) for each in (lm, untrained))
+resampled = sweeps.resampled(lm, sentences)
+fluent = sweeps.fluency(lm, sentences[: sizes.generations], sizes.new_tokens, timing)
 
 # %% tags=["hide-input"]
 gp.show.chart(
     gp.show.intervals(
-        summarize(
-            signals.query("points > 1").assign(
+        gp.summarize(
+            resampled.query("points > 1").assign(
                 points=lambda t: t["points"].astype("str") + " points a token"
             ),
             "kl",
@@ -276,7 +266,7 @@ gp.show.chart(
     "How far a resampled sentence's prediction is from the ordinary one, with 95% intervals. At "
     "one point a token, every curve is the sentence itself.",
 )
-whole, half = (mean(rows, "surprisal") for _, rows in fluent.groupby("duration", sort=False))
+whole, half = (gp.mean(rows, "surprisal") for _, rows in fluent.groupby("duration", sort=False))
 gp.show.say(
     f"Four quarters differ from one token by a median of {split['kl'].median():.3f} nats, and by "
     f"{random_split['kl'].median():.3f} with random weights.",
@@ -296,30 +286,25 @@ gp.show.say(
 #   and by more than doubling the word before the verb does.
 
 # %%
-slid, random_slid = (
-    garden_paths.slide_verb(each, items, sizes.mixtures) for each in (lm, untrained)
-)
-slides, random_slides = (
-    mixing.shapes(each, ["condition", "item", "cluster"], "m") for each in (slid, random_slid)
-)
-stretched = garden_paths.stretch(lm, items, timing)
+slid, random_slid = (sweeps.slide_verb(each, items, sizes.mixtures) for each in (lm, untrained))
+stretched = sweeps.stretch(lm, items, timing)
 
 # %% tags=["hide-input"]
 if len(slid):
     gp.show.chart(
         gp.show.lines(
-            summarize(slid.assign(verb="mixed verb"), "delta_p", ["condition", "verb", "mix"]),
+            gp.summarize(slid.assign(verb="mixed verb"), "delta_p", ["condition", "verb", "mix"]),
             "mix",
             "verb",
             gp.show.DELTA_P,
         ),
-        f"From the GP-only verb (0) to the non-GP-only one (1), on the {len(slides)} of "
-        f"{len(items)} items where the two have equal token counts.",
+        f"From the GP-only verb (0) to the non-GP-only one (1), on the "
+        f"{len(slid) // sizes.mixtures} of {len(items)} items where the two have equal token counts.",
     )
 if len(stretched):
     gp.show.chart(
         gp.show.lines(
-            summarize(stretched, "delta_p", ["condition", "span", "duration"]),
+            gp.summarize(stretched, "delta_p", ["condition", "span", "duration"]),
             "duration",
             "span",
             gp.show.DELTA_P,
@@ -328,7 +313,7 @@ if len(stretched):
         "Stretching the ambiguous noun phrase, or the word before the verb as a control, with 95% "
         "intervals. Digging in would take the noun phrase's line away from zero towards the right.",
     )
-    gp.show.say(f"Here, {findings.digging_in(stretched)}.")
+    gp.show.say(f"Here, {claims.digging_in(stretched)}.")
 
 # %% [markdown]
 # ## Verdicts
@@ -337,37 +322,26 @@ if len(stretched):
 # it is inconclusive.
 
 # %%
-claims = rules.unit_claim(error) + rules.counting_claims(measured) + rules.sum_claims(switched)
-claims += (
-    rules.position_claims(moved, learned)
-    + rules.property_claims(properties)
-    + rules.logic_claims(operators)
-)
-claims += rules.quarter_claim(split) + rules.garden_path_claims(slides, stretched)
-claims += rules.random_weight_claims(random_split, random_slides)
-claims = rules.with_skipped(claims, accuracy, distorted)
+worded = pd.concat(tasks[task][["task", "cluster", "text"]] for task in (*channels, "sums"))
+tables = {
+    "gates": gates,
+    "counts": measured.merge(worded),
+    "digits": curves,
+    "sums": switched.merge(worded) if len(switched) else switched,
+    "positions": moved.assign(text=[short[n] for n in moved["cluster"]]),
+    "mixtures": shapes,
+    "quarters": split,
+    "random_quarters": random_split,
+    "signals": resampled.assign(text=[sentences[n] for n in resampled["cluster"]]),
+    "fluency": fluent.assign(text=[sentences[n] for n in fluent["cluster"]]),
+    "verbs": slid,
+    "random_verbs": random_slid,
+    "stretches": stretched,
+}
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-worded = pd.concat(tasks[task][["task", "cluster", "text"]] for task in (*channels, "sums"))
-page.finish(
-    findings.opening(claims, accuracy, stretched, lm.network.num_parameters()),
-    claims,
-    {
-        "gates": accuracy,
-        "counts": measured.merge(worded),
-        "digits": curves,
-        "sums": switched.merge(worded) if len(switched) else switched,
-        "positions": moved.assign(text=[short[n] for n in moved["cluster"]]),
-        "mixtures": shapes,
-        "quarters": split,
-        "random_quarters": random_split,
-        "signals": signals.assign(text=[sentences[n] for n in signals["cluster"]]),
-        "fluency": fluent.assign(text=[sentences[n] for n in fluent["cluster"]]),
-        "verbs": slid,
-        "random_verbs": random_slid,
-        "stretches": stretched,
-    },
-)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it
@@ -378,6 +352,4 @@ page.finish(
 # - With the live sliders, find a mixture at which the top next word is neither end's.
 
 # %% tags=["live"]
-from gardenpath.studies.continuity.widget import sliders
-
-sliders(lm, timing)
+widget.sliders(lm, timing)

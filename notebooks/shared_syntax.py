@@ -35,31 +35,18 @@ import gardenpath as gp
 run = gp.start_run("shared_syntax", globals())
 
 import pandas as pd
-from gardenpath.claims.wording import in_words, listed
-from gardenpath.messages import progress
-from gardenpath.sites import select_sites
-from gardenpath.stats.intervals import Estimate, ratio, summarize
-from gardenpath.studies.shared_syntax import findings, head_maps, measures, rules, views
-from gardenpath.studies.shared_syntax.judgements import STRENGTHS, TESTED, blimp, own_judgements
-from gardenpath.studies.shared_syntax.pairs import (
-    FILLER_GAP,
-    NPI,
-    garden_path_pairs,
-    minimal_pairs,
-    relabelled,
-    text_of,
-)
-from gardenpath.studies.shared_syntax.patching import scorable
-from gardenpath.studies.shared_syntax.sizes import SIZES, sizes_for
+from gardenpath.studies.shared_syntax import claims, heads, pairs, patching, views
+from gardenpath.studies.shared_syntax.pairs import CONTROL, FILLER_GAP, NPI, first_of_each
 
 page = gp.show.Page(run)
 
 # %%
-benchmark = blimp(SIZES[run["scale"]].judgements) if run["outside_data"] else None
+benchmark = pairs.blimp(pairs.SIZES[run["scale"]].judgements) if run["outside_data"] else None
 items = gp.inputs.items(run)
 lm = gp.inputs.model(run, items)
 n_heads = lm.network.config.num_attention_heads
-sizes = sizes_for(run["scale"], lm.n_layers * n_heads)
+run.facts["million_parameters"] = round(lm.network.num_parameters() / 1e6)
+sizes = pairs.sizes_for(run["scale"], lm.n_layers * n_heads)
 
 # %% [markdown]
 # ## Does the model know these constructions?
@@ -70,39 +57,19 @@ sizes = sizes_for(run["scale"], lm.n_layers * n_heads)
 # the same words, and **out of distribution** (OOD) with none of the same content words.
 
 # %%
-pairs = scorable(lm, minimal_pairs(sizes.train, sizes.test, seed))
-training = dict(list(pairs.query("split == 'train'").groupby("construction", sort=False)))
-accuracy = {
-    name: measures.accuracy(lm, own) for name, own in progress(training.items(), "Checking")
-}
+every = patching.scorable(lm, pairs.minimal_pairs(sizes.train, sizes.test, seed))
+accuracy = patching.accuracies(lm, every.query("split == 'train'"))
+behaviour = pairs.examples(every).assign(accuracy=lambda rows: rows["construction"].map(accuracy))
+behaviour["kept"] = behaviour["accuracy"] >= heads.MIN_ACCURACY
 
-# %%
-first = pairs.drop_duplicates("construction")
-behaviour = first[["construction", "family"]].assign(
-    base=first["base"].map(text_of) + " [" + first["base_label"].str.strip() + "]",
-    source=first["source"].map(text_of) + " [" + first["source_label"].str.strip() + "]",
-    accuracy=first["construction"].map(accuracy),
-)
-behaviour["kept"] = behaviour["accuracy"] >= head_maps.MIN_ACCURACY
-
-# %%
-members = {name: behaviour[behaviour["family"] == name] for name in (FILLER_GAP, NPI)}
-kept = {name: list(rows.query("kept")["construction"]) for name, rows in members.items()}
-# A family that the model fails is still measured, but gets no verdict.
-families = {
-    name: own if len(own) > 1 else list(members[name]["construction"]) for name, own in kept.items()
-}
-studied = [
-    *families[FILLER_GAP],
-    *families[NPI],
-    *behaviour.query("family == 'control'")["construction"],
-]
+families = heads.studied(behaviour)
+studied = every[every["construction"].isin([*families[FILLER_GAP], *families[NPI], CONTROL])]
+training, tests = studied.query("split == 'train'"), studied.query("split != 'train'")
 
 # %% tags=["hide-input"]
 gp.show.table(behaviour, "One pair of each construction, with the word that should follow.", 2)
-gp.show.say(
-    f"Constructions that fail the check: {listed(behaviour.query('not kept')['construction'])}."
-)
+failed = ", ".join(behaviour.query("not kept")["construction"])
+gp.show.say(f"Constructions that fail the check: {failed or 'none'}.")
 
 # %% [markdown]
 # ## Where does the cue travel?
@@ -113,38 +80,16 @@ gp.show.say(
 # each region, and then each head at the last word.
 
 # %%
-regions, maps = [], {}
-for name in progress(studied, "Patching"):
-    own = training[name]
-    sweep = measures.region_map(lm, own.head(sizes.sweeps))
-    regions.append(sweep.assign(construction=name, family=own["family"].iloc[0]))
-    maps[name] = measures.head_map(lm, own.head(sizes.heads))
+few = first_of_each(training, sizes.sweeps)
+regions = patching.region_maps(lm, few)
+maps = patching.head_maps(lm, first_of_each(training, sizes.heads))
+similar = heads.similarities(maps)
 
-# %%
-reworded = scorable(
-    lm, relabelled(pd.concat(training[name].head(sizes.sweeps) for name in studied))
+reworded = patching.head_maps(lm, patching.scorable(lm, pairs.relabelled(few)))
+sharing = pd.concat(
+    heads.sharing(own, families).assign(labels=labels)
+    for labels, own in (("him, ever", maps), ("them, any", reworded))
 )
-other_labels = {
-    name: measures.head_map(lm, own)
-    for name, own in progress(
-        reworded.groupby("construction", sort=False), "Patching with other labels"
-    )
-}
-
-# %%
-regions = pd.concat(regions)
-heads, similar = head_maps.as_table(maps, n_heads), head_maps.similarities(maps)
-groups = {
-    "filler-gap": (families[FILLER_GAP], None),
-    "NPI": (families[NPI], None),
-    "between the families": (families[FILLER_GAP], families[NPI]),
-}
-sharing = pd.DataFrame(
-    (labels, name, *head_maps.estimate(head_maps.mean_correlation(own, *group)))
-    for labels, own in (("him, ever", maps), ("them, any", other_labels))
-    for name, group in groups.items()
-    if set(group[0]) | set(group[1] or ()) <= set(own)
-).set_axis(["labels", "constructions", *Estimate._fields], axis=1)
 
 # %% tags=["hide-input"]
 gp.show.chart(
@@ -153,7 +98,7 @@ gp.show.chart(
     "stream, look for the layer at which the green leaves the cue and reaches the last word.",
 )
 gp.show.chart(
-    views.head_maps(heads, families[FILLER_GAP][0], families[NPI][0]),
+    views.head_maps(heads.as_table(maps, n_heads), families[FILLER_GAP][0], families[NPI][0]),
     f"Each head's ODDS at the last word, on up to {sizes.heads} pairs. Pick two constructions: if "
     "they share heads, the same cells are dark in both.",
 )
@@ -179,28 +124,25 @@ gp.show.chart(
 # and choose again.
 
 # %%
-top = {family: head_maps.top_heads(maps, names, n_heads) for family, names in families.items()}
-tests = dict(list(pairs.query("split != 'train'").groupby("construction", sort=False)))
+top = {family: heads.top_heads(maps, names, n_heads) for family, names in families.items()}
 rivals, patched = {FILLER_GAP: top[NPI], NPI: top[FILLER_GAP]}, []
-for family, names in families.items():
-    for name in progress(names, "Patching three heads"):
-        elsewhere = head_maps.top_heads(maps, [n for n in names if n != name], n_heads)
-        sets = {"own": elsewhere, "other": rivals[family]}
-        patched.append(measures.head_sets(lm, tests[name], sets))
-
-# %%
+for (family, name), own in tests.groupby(["family", "construction"], sort=False):
+    elsewhere = heads.top_heads(maps, [n for n in families[family] if n != name], n_heads)
+    patched.append(patching.head_sets(lm, own, {"own": elsewhere, "other": rivals[family]}))
 patched = pd.concat(patched)
+
 stable = pd.concat(
-    head_maps.stability(maps, names, n_heads).assign(family=family)
+    heads.stability(maps, names, n_heads).assign(family=family)
     for family, names in families.items()
 )
-recovery = pd.DataFrame(
-    (name, split, f"{source} family's heads", *ratio(rows, source, "whole"))
-    for (name, split), rows in patched.groupby(["construction", "split"], sort=False)
-    for source in ("own", "other")
-).set_axis(["construction", "split", "heads", *Estimate._fields], axis=1)
 
 # %% tags=["hide-input"]
+recovery = pd.concat(
+    gp.summarize(patched, source, ["construction", "split"], over="whole").assign(
+        heads=f"{source} family's heads"
+    )
+    for source in ("own", "other")
+)
 share = "recovery (share of the cue's effect)"
 vague = recovery.query("high - low > 1")["construction"].unique()  # they would flatten the rest
 if len(clear := recovery[~recovery["construction"].isin(vague)]):
@@ -210,9 +152,9 @@ if len(clear := recovery[~recovery["construction"].isin(vague)]):
     )
 if len(vague):
     gp.show.say(
-        f"Not drawn, since the cue's effect is too small to take a share of: {listed(vague)}."
+        f"Not drawn, since the cue's effect is too small to take a share of: {', '.join(vague)}."
     )
-gp.show.say(*findings.chosen_heads(top, stable))
+gp.show.say(*claims.chosen_heads(top, stable))
 gp.show.table(
     stable.query("chosen or share >= 0.01")[["family", "layer", "head", "chosen", "share"]],
     "The share of resamples that put each head among the top three, for those that reach 1%.",
@@ -233,10 +175,9 @@ gp.show.table(
 
 # %%
 baselines = []
-for family, names in families.items():
-    sets = head_maps.rival_sets(maps, rivals[family], n_heads, sizes.random_triples, seed)
-    for name in progress(names, "Patching baselines"):
-        baselines.append(measures.head_sets(lm, tests[name].query("split == 'ID'"), sets))
+for family, own in tests.query("split == 'ID'").groupby("family", sort=False):
+    sets = heads.rival_sets(maps, rivals[family], n_heads, sizes.random_triples, seed)
+    baselines.append(patching.head_sets(lm, own, sets))
 baselines = pd.concat(baselines)
 
 # %% tags=["hide-input"]
@@ -247,7 +188,7 @@ kinds = {
 }
 averaged = baselines.assign(random=baselines.filter(like="random").mean(axis=1))
 compared = pd.concat(
-    summarize(averaged, column, ["family"], over="whole").assign(heads=kind)
+    gp.summarize(averaged, column, ["family"], over="whole").assign(heads=kind)
     for column, kind in kinds.items()
     if column in averaged
 )
@@ -266,21 +207,18 @@ gp.show.chart(
 # subtracts the odds that a method gets for the arbitrary labels *dog* and *give*.
 
 # %%
-sites, swaps = select_sites("resid/5", lm.n_layers)[:-1], []
-fitted = [(name, names) for names in families.values() for name in names[: sizes.das_constructions]]
-for name, names in progress(fitted, "Fitting directions"):
-    others = pd.concat(training[other] for other in names if other != name)
-    given = (training[name], others, tests[name])
-    swaps.append(measures.direction_swaps(lm, *given, sites, sizes.das_steps, seed))
+sites = patching.direction_sites(lm)
+fitted = [name for names in families.values() for name in names[: sizes.das_constructions]]
+tested = tests[tests["construction"].isin(fitted)]
+swaps = patching.direction_swaps(lm, training, tested, sites, sizes.das_steps, seed)
 
 # %% tags=["hide-input"]
-swaps = pd.concat(swaps)
 for measure, name in (("odds", "ODDS"), ("selectivity", "selectivity")):
-    summary = summarize(swaps.dropna(subset=measure), measure, ["family", "method", "split"])
+    summary = gp.summarize(swaps.dropna(subset=measure), measure, ["family", "method", "split"])
     gp.show.chart(
         gp.show.intervals(summary, "method", f"{name} (nats)", "split", "family"),
-        f"Mean {name} over {listed(sites)}, with 95% intervals. A method that overfits has its OOD "
-        f"point to the left of its ID one. Constructions: {listed(own for own, _ in fitted)}.",
+        f"Mean {name} over {', '.join(sites)}, with 95% intervals. A method that overfits has its OOD "
+        f"point to the left of its ID one. Constructions: {', '.join(fitted)}.",
     )
 
 # %% [markdown]
@@ -292,23 +230,25 @@ for measure, name in (("odds", "ODDS"), ("selectivity", "selectivity")):
 # otherwise our own OOD ones.
 
 # %%
-sentences = own_judgements(pairs, sizes.judgements) if benchmark is None else benchmark
-triples = head_maps.random_triples(top[FILLER_GAP], n_heads, sizes.random_triples, seed)
+sentences = pairs.own_judgements(every, sizes.judgements) if benchmark is None else benchmark
+triples = heads.random_triples(top[FILLER_GAP], n_heads, sizes.random_triples, seed)
 random = {f"random {n}": triple for n, triple in enumerate(triples)}
-steered = {f"× {factor}": (top[FILLER_GAP], factor) for factor in STRENGTHS}
-controls = {name: (triple, TESTED) for name, triple in random.items()}
+steered = {f"× {factor}": (top[FILLER_GAP], factor) for factor in claims.STRENGTHS}
+controls = {name: (triple, claims.TESTED) for name, triple in random.items()}
 judged = pd.concat(
     [
-        measures.judgements(lm, sentences, steered),
-        measures.judgements(lm, sentences.query("family == @FILLER_GAP"), controls),
+        patching.judgements(lm, sentences, steered),
+        patching.judgements(lm, sentences.query("family == @FILLER_GAP"), controls),
     ]
 )
 
 # %% tags=["hide-input"]
-shown = judged.assign(plan=judged["plan"].mask(judged["plan"].isin(random), f"random × {TESTED}"))
+shown = judged.assign(
+    plan=judged["plan"].mask(judged["plan"].isin(random), f"random × {claims.TESTED}")
+)
 gp.show.chart(
     gp.show.intervals(
-        summarize(shown, "correct", ["family", "plan"]), "plan", "accuracy", panel="family"
+        gp.summarize(shown, "correct", ["family", "plan"]), "plan", "accuracy", panel="family"
     ),
     f"Accuracy on {len(sentences):,} pairs from "
     f"{'our own templates' if benchmark is None else 'BLiMP'}, with 95% intervals. × 1.0 is the "
@@ -325,85 +265,51 @@ gp.show.chart(
 # in each structure, and beat 95% of the random triples.
 
 # %%
-joined, garden_maps = [], {}
-for name, own in scorable(lm, garden_path_pairs(items)).groupby("construction", sort=False):
-    garden_maps[name] = measures.head_map(lm, own)
-    odds = measures.head_sets(lm, own, top | random)
-    keys = items.loc[own.index, ["condition", "item"]].reset_index(drop=True)
-    joined.append(keys.join(odds[["construction", "cluster", "whole", *top, *random]]))
+garden = patching.scorable(lm, pairs.garden_path_pairs(items))
+garden_maps = patching.head_maps(lm, garden)
+odds = patching.head_sets(lm, garden, top | random)[
+    ["construction", "cluster", "whole", *top, *random]
+]
+joined = items[["condition", "item"]].join(odds, how="inner")
 
 # %% tags=["hide-input"]
-joined = pd.concat(joined or [pd.DataFrame(columns=["construction"])])
-heads = head_maps.as_table(maps | garden_maps, n_heads)
+by_head = heads.as_table(maps | garden_maps, n_heads)
 if garden_maps:
     gp.show.chart(
-        views.head_maps(heads, families[FILLER_GAP][0], next(iter(garden_maps))),
+        views.head_maps(by_head, families[FILLER_GAP][0], next(iter(garden_maps))),
         "The garden paths' own head maps, beside any construction's. Shared heads are dark in both.",
     )
     gp.show.table(
-        pd.DataFrame(
-            {
-                "structure": name,
-                "r with filler-gap maps": format(
-                    head_maps.estimate(
-                        head_maps.mean_correlation(maps | garden_maps, [name], families[FILLER_GAP])
-                    ),
-                    ".2f",
-                ),
-                **{
-                    f"recovery, {family} heads": f"{ratio(rows, family, 'whole'):.2f}"
-                    for family in top
-                },
-                "recovery, random triples": rows[list(random)].mean().mean() / rows["whole"].mean(),
-            }
-            for name, rows in joined.groupby("construction", sort=False)
-        ),
+        views.garden_path_shares(joined, maps | garden_maps, families[FILLER_GAP]),
         "How much of the verb's effect other constructions' heads carry, with 95% intervals.",
         2,
     )
-    gp.show.say(
-        in_words(
-            rules.with_enough(rules.garden_path_claims(joined), kept),
-            "SS11",
-            "The filler-gap heads also carry a garden-path verb's reading",
-            "In at least one structure, the filler-gap heads carry too little of the verb's "
-            "reading, or too many random triples do as well",
-            "Whether the filler-gap heads carry a garden-path verb's reading is unclear",
-        )
-        + "."
-    )
+    gp.show.say(f"{claims.garden_path_reading(joined, behaviour)}.")
 
 # %% [markdown]
 # ## Verdicts
 
 # %%
-claims = rules.similarity_claims(maps, families, top[FILLER_GAP], lm.n_layers)
-knows_control = behaviour.query("family == 'control'")["kept"].any()
-claims += rules.recovery_claims(patched) + rules.baseline_claims(baselines, knows_control)
-claims += rules.direction_claims(swaps)
-claims += rules.steering_claims(judged, benchmark is not None) + rules.garden_path_claims(joined)
-claims = rules.with_enough(claims, kept)
+texts = every[["construction", "split", "cluster"]].assign(
+    base=every["base"].map(pairs.text_of), source=every["source"].map(pairs.text_of)
+)
+tables = {
+    "behaviour": behaviour,
+    "regions": regions,
+    "heads": by_head,
+    "head_maps": heads.by_pair(maps),
+    "similarity": similar,
+    "recovery": patched.merge(texts),
+    "baselines": baselines.merge(texts),
+    "stability": stable,
+    "directions": swaps.merge(texts),
+    "judgements": judged,
+    "garden_paths": joined,
+}
+verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
-texts = pairs[["construction", "split", "cluster"]].assign(
-    base=pairs["base"].map(text_of), source=pairs["source"].map(text_of)
-)
-page.finish(
-    findings.opening(claims, sharing, behaviour, lm.network.num_parameters()),
-    claims,
-    {
-        "behaviour": behaviour,
-        "regions": regions,
-        "heads": heads,
-        "similarity": similar,
-        "recovery": patched.merge(texts),
-        "baselines": baselines.merge(texts),
-        "stability": stable,
-        "directions": swaps.merge(texts),
-        "judgements": judged,
-        "garden_paths": joined,
-    },
-)
+page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
 # %% [markdown]
 # ## Try it
@@ -413,4 +319,4 @@ page.finish(
 #   Pythia-1B. Do its filler-gap heads lie at the same depth?
 
 # %% tags=["live"]
-views.compare_heads(heads)
+views.compare_heads(by_head)

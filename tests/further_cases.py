@@ -6,10 +6,10 @@ from gardenpath.chapters.across_models.claims import model_claims
 from gardenpath.chapters.people.claims import people_claims, people_correlations
 from gardenpath.chapters.robustness import claims as robustness
 from gardenpath.claims.reversal import crossings, reversal
-from gardenpath.studies.automata import rules as automata
+from gardenpath.studies.automata import claims as automata
 from gardenpath.studies.automata.trials import BASELINES
-from gardenpath.studies.continuity import rules as continuity
-from gardenpath.studies.shared_syntax import rules as syntax
+from gardenpath.studies.continuity import claims as continuity
+from gardenpath.studies.shared_syntax import claims as syntax
 from invented import CANNOT, DIRECTIONS, NO, YES, table
 
 
@@ -29,7 +29,7 @@ def beyond(good, settings=5):
         {"site": "embed", "feature": range(9), "cosine": 0.5 + 0.4 * good, "same_label": 1.0}
     )
     steered = clamped("delta_p", "method", features=-0.2, neurons=rival, mean_direction=0.1).assign(
-        strength=1
+        strength=1, m=lambda rows: rows["delta_p"]
     )
     controls = clamped(
         "m",
@@ -81,8 +81,10 @@ def shared(good, kept=4):
     )
     judged = table(["plan"], "correct", {"×_1.0": 0.5, "×_1.5": high, "random_0": 0.5})
     joined = table(["construction"], "filler-gap", {"NP/Z": high}).assign(whole=1.0, random=0.0)
+    top = pd.DataFrame({"layer": [1, 2, 3 if good else 5], "chosen": True, "family": "filler-gap"})
     parts = [
-        *syntax.similarity_claims(maps, families, [(1, 0), (2, 0), (3 if good else 5, 0)], 6),
+        *syntax.similarity_claims(maps, families),
+        *syntax.depth_claim(top, 6),
         *syntax.recovery_claims(patched.assign(other=high, whole=1.0)),
         *syntax.direction_claims(swaps.assign(family="filler-gap", selectivity=1.0)),
         *syntax.steering_claims(judged.assign(family="filler-gap"), True),

@@ -11,12 +11,11 @@ import torch
 import vl_convert
 from gardenpath.runs.cache import METHOD_VERSIONS
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.studies.automata import networks, sgd
+from gardenpath.studies.automata import networks
 from gardenpath.studies.automata.languages import language_named
-from gardenpath.studies.automata.sizes import SIZES
-from gardenpath.studies.automata.trials import Trial
-from gardenpath.studies.continuity import forward, packing, timing
-from gardenpath.studies.shared_syntax import judgements, measures, pairs
+from gardenpath.studies.automata.trials import SIZES, Trial
+from gardenpath.studies.continuity import signals, sweeps
+from gardenpath.studies.shared_syntax import pairs, patching
 from running import ROOT, result_folder
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -63,7 +62,7 @@ def test_network(holds):
     language, sizes = language_named("parity0"), SIZES["smoke"]._replace(strings=200, epochs=2)
     ids, changes = networks.as_ids(["0110", "1001"], "01"), {}
     for model in (*networks.PUBLISHED, networks.WIDE):
-        for optimiser in (sgd.ADAMW, sgd.SGD):
+        for optimiser in (networks.ADAMW, networks.SGD):
             trained = Trial(language, model, 0, sizes, optimiser=optimiser).network
             before, after = (
                 network.output(network(ids)).log_softmax(-1).detach()
@@ -84,11 +83,11 @@ def test_extraction(holds, frozen_networks):
 
 
 def test_signals(holds, lm):
-    embeddings = forward.embed(lm, (5, 9, 300, 17, 41, 8))
+    embeddings = signals.embed(lm, (5, 9, 300, 17, 41, 8))
     durations = torch.tensor([[1, 1, 0.3, 0.5, 2, 1], [1, 1, 1, 0.1, 0.1, 1]])
-    signals = [forward.Signal.of(embeddings, durations, each) for each in ("code", "rebuttal")]
-    states = torch.cat(packing.all_last_states(lm, signals, "Testing"))
-    fluency = timing.fluency(lm, ["While the ranger hunted the deer", "So him was"], 3, "code")
+    timed = [signals.Signal.of(embeddings, durations, each) for each in ("code", "rebuttal")]
+    states = torch.cat(signals.all_last_states(lm, timed, "Testing"))
+    fluency = sweeps.fluency(lm, ["While the ranger hunted the deer", "So him was"], 3, "code")
     holds("signals", states=as_table(states), fluency=fluency)
 
 
@@ -97,15 +96,17 @@ def test_patching(holds, lm):
     know, wonder, npi = (
         every[every["construction"] == name] for name in ("know", "wonder", "scope of only")
     )
-    sentences, heads = judgements.own_judgements(every, 1), [(0, 1), (2, 3)]
+    regions = patching.region_maps(lm, know).drop(columns=["construction", "family"])
+    three, sites = pd.concat([know, wonder, npi]), ["resid_0", "resid_1"]
+    sentences, heads = pairs.own_judgements(every, 1), [(0, 1), (2, 3)]
     holds(
         "patching",
-        accuracy=as_table([measures.accuracy(lm, own) for own in (know, wonder, npi)]),
-        regions=measures.region_map(lm, know),
-        heads=as_table([measures.head_map(lm, own) for own in (know, npi)]),
-        sets=measures.head_sets(lm, know, {"two": heads}),
-        directions=measures.direction_swaps(lm, know, wonder, know, ["resid_0", "resid_1"], 3, 0),
-        judgements=measures.judgements(lm, sentences, {"up": (heads, 2.0)}),
+        accuracy=as_table([*patching.accuracies(lm, three).values()]),
+        regions=regions,
+        heads=as_table([*patching.head_maps(lm, pd.concat([know, npi])).values()]),
+        sets=patching.head_sets(lm, know, {"two": heads}),
+        directions=patching.direction_swaps(lm, three, know, sites, 3, 0),
+        judgements=patching.judgements(lm, sentences, {"up": (heads, 2.0)}),
     )
 
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 import torch
 from gardenpath.models.scoring import score
-from gardenpath.studies.continuity import counting, garden_paths, mixing, prompts
-from gardenpath.studies.continuity.forward import Signal, embed, model_inputs, predict
-from gardenpath.studies.continuity.timing import unit_error
+from gardenpath.studies.continuity import answers, prompts, sweeps
+from gardenpath.studies.continuity.signals import Signal, embed, model_inputs
+from gardenpath.studies.continuity.sweeps import unit_error
 from gardenpath.studies.continuity.widget import sliders
 
 IDS = (5, 9, 300, 17, 41, 8)
@@ -14,13 +14,6 @@ DURATIONS = torch.tensor([[1, 1, 0.3, 0.5, 2, 1], [1, 1, 1, 0.1, 0.1, 1]])
 
 def test_unit_durations_reproduce_the_ordinary_pass(any_lm):
     assert unit_error(any_lm, ["While the ranger hunted the deer"]) < 1e-4
-
-
-def test_the_shared_start_changes_nothing(any_lm):
-    signal = Signal.of(embed(any_lm, IDS), DURATIONS)
-    alone = [predict(any_lm, Signal.of(embed(any_lm, IDS), row[None])) for row in DURATIONS]
-    assert signal.shared_start() == 2 and not torch.allclose(*alone, atol=1e-3)
-    torch.testing.assert_close(predict(any_lm, signal), torch.cat(alone), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -70,10 +63,10 @@ def test_two_halves_in_one_place_count_as_one_token(any_lm):
 
 def test_a_perfect_counter_has_slope_one():
     rows = [
-        {"duration": k / 4, "count": k} | {d: float(d == str(k)) for d in counting.DIGITS}
+        {"duration": k / 4, "count": k} | {d: float(d == str(k)) for d in answers.DIGITS}
         for k in (1, 2, 3, 4)
     ]
-    found = counting.sensitivity(
+    found = answers.sensitivity(
         pd.DataFrame(rows).assign(task="t", cluster=0, channel="both", n=4)
     ).iloc[0]
     names = ["correct", "auc", "counterfactual", "slope", "ranked_first"]
@@ -82,7 +75,7 @@ def test_a_perfect_counter_has_slope_one():
 
 def test_channels_agree_only_at_full_duration(lm):
     items = prompts.counting_items(1, 0).head(1)
-    curves = counting.shrink(
+    curves = answers.shrink(
         lm, items, np.array([0.2, 1.0]), "code", ("both", "positions", "mask", "control")
     )
     assert list(curves.groupby("duration")["count"].agg(lambda own: own.round(4).nunique())) == [
@@ -100,13 +93,13 @@ def test_shapes_of_a_line_a_step_and_a_bump():
     table = (
         pd.DataFrame(curves).assign(mix=curves["line"]).melt("mix", var_name="name", value_name="p")
     )
-    found = mixing.shapes(table, ["name"])
+    found = answers.shapes(table, ["name"])
     assert list(found["steepness"]) == pytest.approx([1, 4, 4])
     assert list(found["overshoot"]) == pytest.approx([0, 0, 0.3])
 
 
 def test_an_unstretched_prefix_scores_as_usual(lm, items):
-    found = garden_paths.stretch(lm, items, "code").query("duration == 1 and span == 'control'")
+    found = sweeps.stretch(lm, items, "code").query("duration == 1 and span == 'control'")
     assert list(found["m"]) == pytest.approx(list(score(lm, items)["m"][:4]), abs=1e-4)
 
 

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from gardenpath.claims.parts import combine
-from gardenpath.studies.continuity import choose, counting, findings, gates, mixing, rules
-from gardenpath.studies.continuity.sizes import SIZES
-from gardenpath.studies.continuity.timing import HELD
+from gardenpath.runs.run import Run
+from gardenpath.studies.continuity import answers, choose, claims
+from gardenpath.studies.continuity.prompts import SIZES, all_tasks
+from gardenpath.studies.continuity.sweeps import HELD
 from invented import CANNOT, NO, UNSURE, YES, table
 
-TASKS = gates.all_tasks(SIZES["smoke"]._replace(items=6, prompts=12), 0)
+TASKS = all_tasks(SIZES["smoke"]._replace(items=6, prompts=12), 0)
 
 
 def verdict(parts, claim):
@@ -21,44 +22,45 @@ def gated(**accuracy):
     return rows.assign(passes=rows["accuracy"] >= 0.6)
 
 
+def opening(parts, gates, stretches):
+    run = Run.of("continuity", {})
+    run.facts["million_parameters"] = 135
+    return claims.findings(run, {"gates": gates, "stretches": stretches}, parts)
+
+
 def test_a_gate_is_the_accuracy_that_the_experiment_finds(lm):
-    curves = counting.shrink(lm, TASKS["words"], np.array([0.5, 1.0]), "code")
-    said = curves.query("duration == 1")[counting.DIGITS].to_numpy().argmax(1)
+    curves = answers.shrink(lm, TASKS["words"], np.array([0.5, 1.0]), "code")
+    said = curves.query("duration == 1")[answers.DIGITS].to_numpy().argmax(1)
     # A random model is seldom right, so half the true counts are set to what it says.
     tasks = {"words": TASKS["words"].assign(n=(said + np.arange(6) % 2) % 10)}
     tasks["properties"] = TASKS["properties"]
-    found = gates.accuracies(lm, tasks).set_index("task")
-    mixed = mixing.interpolate(lm, tasks["properties"], ["Yes", "No"], 3)
-    correct = mixing.graded(mixed, tasks["properties"])["correct"]
+    found = answers.accuracies(lm, tasks).set_index("task")
+    mixed = answers.interpolate(lm, tasks["properties"], ["Yes", "No"], 3)
+    correct = answers.graded(mixed, tasks["properties"])["correct"]
     assert list(found.loc["words"]) == [6, 0.5, False]
     assert list(found.loc["properties"])[:2] == [len(correct), correct.mean()] and len(correct)
 
 
 def test_skipped_tasks_leave_their_claims_untestable_with_the_reason(lm):
     accuracy = gated(**{"words, few-shot": 0.6})
-    tasks = gates.only_passed(TASKS, accuracy)
-    assert [task for task, items in tasks.items() if len(items)] == ["words, few-shot"]
+    assert answers.distorted(accuracy, "passed") == ["words, few-shot"]
+    tasks = {task: own if task == "words, few-shot" else own.head(0) for task, own in TASKS.items()}
     channels = ("both", "positions", "control")
     curves = pd.concat(
-        counting.shrink(lm, tasks[task], np.array([0.5, 1.0]), "code", channels)
-        for task in (*rules.WORD_TASKS, "events")
+        answers.shrink(lm, tasks[task], np.array([0.5, 1.0]), "code", channels)
+        for task in (*claims.WORD_TASKS, "events")
     )
-    parts = rules.counting_claims(counting.sensitivity(curves).assign(correct=1.0))
-    parts = rules.with_skipped(parts, accuracy, ["words, few-shot"])
+    parts = claims.counting_claims(answers.sensitivity(curves).assign(correct=1.0))
+    parts = claims.with_skipped(parts, accuracy, ["words, few-shot"])
     assert verdict(parts, "CT4") != CANNOT and parts[0].part.startswith("words, few-shot")
     assert verdict(parts, "CT3") == CANNOT and "10% on events, under 60%" in parts[-1].note
 
 
 def test_a_task_that_passes_but_is_left_out_says_so():
     accuracy = gated(words=0.7, sums=0.9, logic=0.9)
-    kept = {
-        distort: [
-            t for t, items in gates.to_distort(TASKS, accuracy, distort).items() if len(items)
-        ]
-        for distort in ("all", "passed", "counting")
-    }
+    kept = {how: answers.distorted(accuracy, how) for how in ("all", "passed", "counting")}
     assert kept == {"all": list(TASKS), "passed": ["words", "sums", "logic"], "counting": ["words"]}
-    (part,) = rules.with_skipped(rules.sum_claims(pd.DataFrame()), accuracy, kept["counting"])
+    (part,) = claims.with_skipped(claims.sum_claims(pd.DataFrame()), accuracy, kept["counting"])
     assert part.verdict == CANNOT and "90% on sums, but this run leaves the task out" in part.note
 
 
@@ -83,11 +85,11 @@ def test_held_shifts_have_rows_and_rotary_positions_no_verdict(learned, held_kl,
     moved = moved.assign(
         amount=np.where(moved["change"] == "scale", 0.5, 10), same_top=moved["kl"] < 1.5
     )
-    parts = rules.position_claims(moved, learned)
+    parts = claims.position_claims(moved, learned)
     assert [p.verdict for p in parts if p.part.startswith("first token held")] == [held_row] * 2
     assert verdict(parts, "CT6") == verdict(parts, "CT7") == claim
     assert f"12 keep their top token through every shift, and {12 * (held_kl < 1)} do" in (
-        findings.first_token(moved)
+        claims.first_token(moved)
     )
 
 
@@ -98,7 +100,7 @@ def test_a_verdict_on_operators_needs_five_pairs_of_them(pairs, steepness, expec
     shapes = table(["path"], "steepness", {"direct": steepness}).assign(
         cluster=np.arange(12) % pairs, overshoot=0, correct=1, first_true=True, second_true=False
     )
-    parts = rules.logic_claims(shapes)
+    parts = claims.logic_claims(shapes)
     assert verdict(parts, "CT9") == expected
 
 
@@ -121,8 +123,8 @@ def stretched(**doubled):
 )
 def test_a_pass_counts_only_if_random_weights_fail(trained, random, expected):
     split, slides = smoothness(trained)
-    parts = rules.quarter_claim(split) + rules.garden_path_claims(slides, stretched(NPZ=(2, 1)))
-    parts += rules.random_weight_claims(*smoothness(random))
+    parts = claims.quarter_claim(split) + claims.garden_path_claims(slides, stretched(NPZ=(2, 1)))
+    parts += claims.random_weight_claims(*smoothness(random))
     assert verdict(parts, "CT10") == verdict(parts, "CT12") == expected
 
 
@@ -137,8 +139,8 @@ def test_a_pass_counts_only_if_random_weights_fail(trained, random, expected):
 )
 def test_the_opening_says_which_way_digging_in_went(doubled, words):
     rows = stretched(NPZ=doubled, NPS=(1, 1))
-    parts = rules.garden_path_claims(smoothness(True)[1].head(0), rows)
-    _, found, reach = findings.opening(parts, gated(logic=0.7), rows, 135_000_000)
+    parts = claims.garden_path_claims(smoothness(True)[1].head(0), rows)
+    _, found, reach = opening(parts, gated(logic=0.7), rows)
     assert words in found and "correctly at best 10% of the time" in found
     assert "135 million parameters it can do 1 of the 7 tasks" in reach and "1 of the 2" in reach
 
@@ -146,6 +148,6 @@ def test_the_opening_says_which_way_digging_in_went(doubled, words):
 def test_the_opening_gives_the_slope_once_the_model_can_count():
     slopes = {f"words {channel}": 0.4 for channel in ("both", "positions", "control")}
     measured = table(["task", "channel"], "slope", slopes, 0).assign(gain=0.0, correct=1.0)
-    parts = rules.counting_claims(measured)
-    _, found, _ = findings.opening(parts, gated(words=1), stretched(NPZ=(2, 1)), 1)
+    parts = claims.counting_claims(measured)
+    _, found, _ = opening(parts, gated(words=1), stretched(NPZ=(2, 1)))
     assert "a slope of 0.40" in found

@@ -6,9 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from gardenpath.studies.shared_syntax import head_maps, subspaces, views
-from gardenpath.studies.shared_syntax.judgements import judge, own_judgements
-from gardenpath.studies.shared_syntax.pairs import REGIONS, minimal_pairs, relabelled, text_of
+from gardenpath.studies.shared_syntax import heads, patching, views
+from gardenpath.studies.shared_syntax.pairs import (
+    REGIONS,
+    minimal_pairs,
+    own_judgements,
+    relabelled,
+    text_of,
+)
 from gardenpath.studies.shared_syntax.patching import Patcher, heads_site
 
 PAIRS = minimal_pairs(6, 2, 0)
@@ -102,8 +107,8 @@ def test_patching_a_sentence_with_itself_changes_nothing(lm):
 
 def test_a_directions_odds_equal_hooks_and_das_beats_chance(lm):
     own, sites = PAIRS[PAIRS["construction"] == "know"], ["resid_0", "resid_1"]
-    directions = subspaces.fit_directions(lm, own, of("wonder"), sites, 60, 0)
-    odds = subspaces.evaluate(lm, own, sites, directions).groupby("method")["odds"]
+    directions = patching.fit_directions(lm, own, of("wonder"), sites, 60, 0)
+    odds = patching.evaluate(lm, own, sites, directions).groupby("method")["odds"]
     expected = [
         plain_odds(
             lm, next(own.itertuples()), lm.sites[site], 4, lambda x, y, a=a: x.add_((y - x) @ a * a)
@@ -116,7 +121,7 @@ def test_a_directions_odds_equal_hooks_and_das_beats_chance(lm):
 
 def test_steered_judgements_equal_hooks(any_lm):
     sentences = own_judgements(PAIRS, 1).iloc[[2, 8]]
-    found = judge(any_lm, sentences, {"up": ([(1, 0), (2, 3)], 2.0)})
+    found = patching.judgements(any_lm, sentences, {"up": ([(1, 0), (2, 3)], 2.0)})
     edits = [
         (heads_site(any_lm, n), lambda x, h=h: x.view(len(x), 4, -1)[:, h].mul_(2))
         for n, h in ((1, 0), (2, 3))
@@ -130,19 +135,21 @@ def test_steered_judgements_equal_hooks(any_lm):
     assert list(found["margin"]) == pytest.approx(expected, abs=1e-3)
 
 
+def test_maps_come_back_whole_from_their_table():
+    maps = {"b": np.arange(24.0).reshape(2, 12), "a": -np.arange(36.0).reshape(3, 12)}
+    back = heads.as_maps(heads.by_pair(maps))
+    assert list(back) == ["b", "a"] and all(np.array_equal(back[n], maps[n]) for n in maps)
+
+
 def test_correlations_triples_and_the_widget():
     generator = np.random.default_rng(0)
     maps = {name: generator.normal(size=(10, 12)) + np.arange(12) for name in "abc"}
     r = pd.DataFrame({name: own.mean(0) for name, own in maps.items()}).corr()
-    assert head_maps.mean_correlation(maps, ["a"], ["b", "c"])[0] == pytest.approx(
-        r["a"][1:].mean()
-    )
-    top = head_maps.top_heads(maps, maps, 6)
+    assert heads.mean_correlation(maps, ["a"], ["b", "c"])[0] == pytest.approx(r["a"][1:].mean())
+    top = heads.top_heads(maps, maps, 6)
     assert top == [(1, 5), (1, 4), (1, 3)]
-    assert all(
-        sorted(t) == [(1, 0), (1, 1), (1, 2)] for t in head_maps.random_triples(top, 6, 3, 0)
-    )
-    controls, chart = views.compare_heads(head_maps.as_table(maps, 6)).children
+    assert all(sorted(t) == [(1, 0), (1, 1), (1, 2)] for t in heads.random_triples(top, 6, 3, 0))
+    controls, chart = views.compare_heads(heads.as_table(maps, 6)).children
     (_, second, result), before = controls.children, chart.outputs
     second.value = "a"
     assert result.value == "r = 1.00" and chart.outputs != before

@@ -16,8 +16,8 @@ import pandas as pd
 from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
 from gardenpath.runs.parameters import resolve
-from gardenpath.studies.continuity.gates import accuracies, all_tasks
-from gardenpath.studies.continuity.sizes import SIZES
+from gardenpath.studies.continuity.answers import accuracies
+from gardenpath.studies.continuity.prompts import SIZES, all_tasks
 
 
 def _gates_of(run: dict[str, Any]) -> pd.DataFrame:

@@ -1,13 +1,35 @@
-"""The model-written prompts. In each text, [ ] marks the span to shrink and { } the control's."""
+"""The model-written prompts, and how many each `scale` takes. In each text, [ ] marks the span
+to shrink and { } the control's."""
 
 import random
 import re
+from collections.abc import Mapping
 from itertools import combinations, product
+from typing import NamedTuple
 
 import pandas as pd
 
 from gardenpath.runs.files import shipped
 
+
+class Sizes(NamedTuple):
+    items: int  # per counting task
+    durations: int  # values from 0.1 to 1
+    prompts: int  # for shifts, noun pairs and signals
+    mixtures: int  # values from 0 to 1
+    generations: int
+    new_tokens: int
+
+
+SIZES = {
+    "standard": Sizes(40, 10, 50, 16, 12, 30),
+    "smoke": Sizes(3, 3, 3, 4, 2, 3),
+    "large": Sizes(200, 100, 50, 40, 50, 30),
+}
+
+
+Tasks = Mapping[str, pd.DataFrame]  # each one's items
+ANSWERS = {"properties": ["Yes", "No"], "logic": ["1", "0"]}  # the other tasks take a digit
 _ASIDE = "Note: {the sky is grey and the wind is mild}.\n"
 _LONG_ASIDE = (
     "Note: {the sky is grey, the wind is mild, the road is dry, the shops are shut, the river is "
@@ -113,3 +135,12 @@ def logic_items() -> pd.DataFrame:
     return pd.DataFrame(
         rows, columns=["cluster", "case", "first", "second", "first_true", "second_true"]
     )
+
+
+def all_tasks(sizes: Sizes, seed: int) -> Tasks:
+    counts = counting_items(sizes.items, seed).groupby("task", sort=False)
+    return {str(task): items for task, items in counts} | {
+        "sums": sum_items(sizes.items, seed),
+        "properties": property_items(sizes.prompts, seed),
+        "logic": logic_items(),
+    }

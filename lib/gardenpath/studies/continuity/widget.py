@@ -7,8 +7,7 @@ import torch
 
 from gardenpath.messages import InputError
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.studies.continuity.forward import Signal, predict
-from gardenpath.studies.continuity.mixing import path_between
+from gardenpath.studies.continuity.signals import Signal, path_between, predict
 
 _MOST_TOKENS = 100
 

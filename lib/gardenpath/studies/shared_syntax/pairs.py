@@ -1,4 +1,4 @@
-"""Minimal pairs, from model-written templates and word lists.
+"""Minimal pairs, from model-written templates and word lists, and how many each `scale` takes.
 
 A pair has a `base` and a `source` prefix, each a tuple of regions, and the next word that suits
 each. The two differ in the cue alone.
@@ -6,17 +6,47 @@ each. The two differ in the cue alone.
 
 import random
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from gardenpath.data.contrasts import title
+from gardenpath.data.downloads import fetch, sources
 from gardenpath.data.stimuli import spaced
 from gardenpath.runs.files import shipped
 
 FILLER_GAP, NPI, CONTROL = "filler-gap", "NPI", "control"
 REGIONS = ("lead", "cue", "middle", "late", "last")
 _CHOICE = re.compile(r"<(.*)/(.*)>")
+
+
+class Sizes(NamedTuple):
+    """Counts are pairs per construction."""
+
+    train: int
+    test: int  # in distribution, and as many again out of it
+    heads: int  # training pairs behind the head maps
+    sweeps: int  # behind the maps of layers and regions, and the maps with other labels
+    das_steps: int
+    das_constructions: int  # per family
+    judgements: int  # per BLiMP paradigm
+    random_triples: int
+
+
+SIZES = {
+    "standard": Sizes(200, 50, 50, 10, 100, 2, 40, 20),
+    "smoke": Sizes(6, 3, 3, 2, 2, 1, 2, 2),
+    "large": Sizes(200, 50, 200, 200, 100, 8, 1_000, 20),
+}
+_MANY_HEADS = 200
+
+
+def sizes_for(scale: str, all_heads: int) -> Sizes:
+    """A head map costs a pass for every head, so at `standard` a larger model's get half the pairs."""
+    sizes = SIZES[scale]
+    if scale == "standard" and all_heads > _MANY_HEADS:
+        return sizes._replace(heads=sizes.heads // 2)
+    return sizes
 
 
 def _table(name: str) -> pd.DataFrame:
@@ -67,6 +97,16 @@ def text_of(regions: tuple[str, ...]) -> str:
     return " ".join(region for region in regions if region)
 
 
+def examples(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Each construction's first pair as text, with the word that should follow each side."""
+    first = pairs.drop_duplicates("construction")
+    sides = {
+        side: first[side].map(text_of) + " [" + first[f"{side}_label"].str.strip() + "]"
+        for side in ("base", "source")
+    }
+    return first[["construction", "family"]].assign(**sides)
+
+
 def relabelled(pairs: pd.DataFrame) -> pd.DataFrame:
     """Other words for the same syntax: "them" for "him", and a participle with "any" for "ever"."""
     gaps, npis = (pairs[pairs["family"] == family] for family in (FILLER_GAP, NPI))
@@ -85,6 +125,10 @@ def relabelled(pairs: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def first_of_each(pairs: pd.DataFrame, count: int) -> pd.DataFrame:
+    return pairs.groupby("construction", sort=False).head(count)
+
+
 def garden_path_pairs(items: pd.DataFrame) -> pd.DataFrame:
     """Each item's GP-only prefix against its non-GP-only one, as a construction of its own."""
     return pd.DataFrame(
@@ -99,3 +143,28 @@ def garden_path_pairs(items: pd.DataFrame) -> pd.DataFrame:
             "source_label": [own[1] for own in items["continuations"]],
         }
     )
+
+
+def blimp(count: int) -> pd.DataFrame:
+    """The first pairs of each paradigm, as `good` and `bad` sentences."""
+    paths = [path for path in sources().index if path.startswith("blimp/")]
+    table = pd.concat(
+        (pd.read_json(fetch(path), lines=True, nrows=count) for path in paths), ignore_index=True
+    )
+    family = [
+        FILLER_GAP if n.startswith("wh_") else NPI if "npi" in n else "morphology"
+        for n in table["UID"]
+    ]
+    columns = {"UID": "paradigm", "sentence_good": "good", "sentence_bad": "bad"}
+    return table.rename(columns=columns)[list(columns.values())].assign(family=family)
+
+
+def own_judgements(pairs: pd.DataFrame, count: int) -> pd.DataFrame:
+    """A gap should be filled only where nothing was fronted, and "ever" needs its licensor."""
+    own = first_of_each(pairs[pairs["split"] == "OOD"], count)
+    base, source = own["base"].map(text_of), own["source"].map(text_of)
+    gaps = own["family"] == FILLER_GAP
+    good = (source + own["source_label"]).where(gaps, base + own["base_label"])
+    bad = (base + own["source_label"]).where(gaps, source + own["base_label"])
+    table = {"paradigm": own["construction"], "good": good, "bad": bad, "family": own["family"]}
+    return pd.DataFrame(table).reset_index(drop=True)

@@ -1,28 +1,42 @@
-"""CT1 to CT13."""
+"""CT1 to CT13, and the results in plain sentences."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from gardenpath.claims.parts import (
     INCONCLUSIVE,
     NOT_SUPPORTED,
     SUPPORTED,
+    UNTESTABLE,
     Part,
     bounded,
+    combine,
     missing,
     noted,
     share_of,
     untestable,
 )
+from gardenpath.claims.wording import listed, named
 from gardenpath.data.contrasts import title
+from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import Estimate, gap, mean, median, ratio
-from gardenpath.studies.continuity.counting import BOTH, CONTROL
-from gardenpath.studies.continuity.mixing import DETOUR, DIRECT, OVERSHOOT
-from gardenpath.studies.continuity.timing import HELD, SHIFT
+from gardenpath.studies.continuity.answers import (
+    BOTH,
+    CONTROL,
+    DETOUR,
+    DIRECT,
+    MIN_ACCURACY,
+    OVERSHOOT,
+    distorted,
+    shapes,
+)
+from gardenpath.studies.continuity.sweeps import HELD, SHIFT
 
-MIN_ACCURACY, GRADUAL = 0.6, 4
+GRADUAL = 4
 _WITHOUT_THE_NOUN = 0.75  # the best score on properties from the question's wording alone
 WORD_TASKS = ("words", "words, few-shot")
 _NEEDS = {  # the tasks of which a claim needs one
@@ -34,6 +48,11 @@ _NEEDS = {  # the tasks of which a claim needs one
 }
 
 
+def percent(accuracy: float) -> str:
+    """For tables and sentences alike, which would otherwise round halves differently."""
+    return f"{accuracy:.0%}"
+
+
 def _wide(table: pd.DataFrame, across: str, column: str) -> pd.DataFrame:
     return table.pivot_table(column, "cluster", across).reset_index()
 
@@ -42,7 +61,7 @@ def _if_able(parts: list[Part], task: str, accuracy: float) -> list[Part]:
     """A model that cannot do the undistorted task tells us nothing about the distorted one."""
     if accuracy >= MIN_ACCURACY:
         return parts
-    why = f"Undistorted accuracy on {task} is {accuracy:.0%}, under {MIN_ACCURACY:.0%}."
+    why = f"Undistorted accuracy on {task} is {percent(accuracy)}, under {MIN_ACCURACY:.0%}."
     return untestable(parts, why)
 
 
@@ -127,28 +146,28 @@ def position_claims(moved: pd.DataFrame, learned_positions: bool) -> list[Part]:
     return untestable(parts, "Rotary positions ignore shifts by design. Use `-p model gpt2`.")
 
 
-def property_claims(shapes: pd.DataFrame) -> list[Part]:
-    if shapes.empty:
+def property_claims(curves: pd.DataFrame) -> list[Part]:
+    if curves.empty:
         return [missing("CT8", "overshoot", "No two nouns have the same number of tokens.")]
-    wide = _wide(shapes, "path", "overshoots")
+    wide = _wide(curves, "path", "overshoots")
     parts = [
         bounded("CT8", "share of curves that overshoot < 0.2", mean(wide, DIRECT), high=0.2),
         bounded(
             "CT8", "that share, detours minus direct paths > 0", gap(wide, DETOUR, DIRECT), low=0
         ),
     ]
-    accuracy = shapes["correct"].mean()
+    accuracy = curves["correct"].mean()
     if MIN_ACCURACY <= accuracy <= _WITHOUT_THE_NOUN:
         parts = noted(
             parts,
-            f"Undistorted accuracy is {accuracy:.0%}. That passes the gate, but a model that ignored "
+            f"Undistorted accuracy is {percent(accuracy)}. That passes the gate, but a model that ignored "
             f"the noun could score {_WITHOUT_THE_NOUN:.0%}.",
         )
     return _if_able(parts, "properties", accuracy)
 
 
-def logic_claims(shapes: pd.DataFrame) -> list[Part]:
-    rows = shapes[shapes["first_true"] != shapes["second_true"]]
+def logic_claims(curves: pd.DataFrame) -> list[Part]:
+    rows = curves[curves["first_true"] != curves["second_true"]]
     if rows.empty:
         return [missing("CT9", "overshoot", "No two operators have the same number of tokens.")]
     parts = [
@@ -160,7 +179,7 @@ def logic_claims(shapes: pd.DataFrame) -> list[Part]:
         ),
         bounded("CT9", f"mean steepness there < {GRADUAL}", mean(rows, "steepness"), high=GRADUAL),
     ]
-    return _if_able(parts, "logic", shapes["correct"].mean())
+    return _if_able(parts, "logic", curves["correct"].mean())
 
 
 def quarter_claim(split: pd.DataFrame) -> list[Part]:
@@ -232,18 +251,101 @@ def random_weight_claims(split: pd.DataFrame, slides: pd.DataFrame) -> list[Part
     return parts
 
 
-def with_skipped(
-    parts: Sequence[Part], gates: pd.DataFrame, distorted: Collection[str]
-) -> list[Part]:
-    """Say why a claim is empty if none of its tasks is among the `distorted`."""
+def with_skipped(parts: Sequence[Part], gates: pd.DataFrame, tried: Collection[str]) -> list[Part]:
+    """Say why a claim is empty if none of its tasks is among those `tried` in distorted form."""
     gates, judged = gates.dropna(subset="accuracy").set_index("task"), []
     for part in parts:
         own = gates[gates.index.isin(_NEEDS.get(part.claim, ()))]
-        if len(own) and not own.index.isin(distorted).any():
-            rates = " and ".join(f"{x:.0%} on {task}" for task, x in own["accuracy"].items())
+        if len(own) and not own.index.isin(tried).any():
+            rates = " and ".join(f"{percent(x)} on {task}" for task, x in own["accuracy"].items())
             why = f"under {MIN_ACCURACY:.0%}, so nothing was distorted."
             if own["passes"].any():
                 why = "but this run leaves the task out. `-p distort passed` has it."
             part = replace(part, note=f"Undistorted accuracy is {rates}, {why}")
         judged.append(part)
     return judged
+
+
+def judge(run: Run, tables: Tables) -> list[Part]:
+    mixtures, gates = tables["mixtures"], tables["gates"]
+    nouns = mixtures["curves"].isin([f"nouns, {DIRECT}", f"nouns, {DETOUR}"])
+    operators = mixtures["curves"].isin(["operators that agree", "operators that disagree"])
+    slides, random_slides = (
+        shapes(tables[name], ["condition", "item", "cluster"], "m")
+        for name in ("verbs", "random_verbs")
+    )
+    parts = [
+        *unit_claim(run.facts["unit_error"]),
+        *counting_claims(tables["counts"]),
+        *sum_claims(tables["sums"]),
+        *position_claims(tables["positions"], run.facts["learned_positions"]),
+        *property_claims(mixtures[nouns]),
+        *logic_claims(mixtures[operators]),
+        *quarter_claim(tables["quarters"]),
+        *garden_path_claims(slides, tables["stretches"]),
+        *random_weight_claims(tables["random_quarters"], random_slides),
+    ]
+    return with_skipped(parts, gates, distorted(gates, run["distort"]))
+
+
+def _effect(moved: pd.DataFrame) -> str:
+    """With a gap for the structures' names."""
+    change = mean(moved, "noun phrase")
+    if np.isnan(change.low):
+        return "cannot be judged on {}, for want of distinct verbs"
+    if change.high < 0:
+        return "weakens the model's reading on {} (the opposite of digging in)"
+    if change.low <= 0:
+        return "has no clear effect on {}"
+    if gap(moved, "noun phrase", "control").low > 0:
+        return "strengthens the model's reading on {} (digging in, as people do)"
+    return "strengthens the model's reading on {}, but not clearly more than a control word does"
+
+
+def digging_in(stretched: pd.DataFrame) -> str:
+    """A clause that says which way the effect went in each structure."""
+    structures = defaultdict(list)
+    for name, rows in stretched.groupby("condition", sort=False):
+        structures[_effect(strengthening(rows))].append(named(str(name)))
+    effects = listed(effect.format(listed(names)) for effect, names in structures.items())
+    if not structures:
+        effects = "could not be measured"
+    return f"making a garden path's noun phrase last twice as long {effects}"
+
+
+def first_token(moved: pd.DataFrame) -> str:
+    """How much of a shift's effect comes from moving the first token."""
+    stable = moved.groupby(["change", "cluster"])["same_top"].all().groupby("change").sum()
+    return (
+        f"Of {moved['cluster'].nunique()} prompts, {stable[SHIFT]} keep their top token through "
+        f"every shift, and {stable[HELD]} do if the first token stays at position 0."
+    )
+
+
+def _counting(parts: Sequence[Part], gates: pd.DataFrame) -> str:
+    own = gates[gates["task"].isin(WORD_TASKS)]
+    if not own["passes"].any():
+        return (
+            f"This model counts ordinary words correctly at best {percent(own['accuracy'].max())} of the "
+            "time, too seldom to test that"
+        )
+    slope = next(part.estimate for part in parts if part.claim == "CT4")
+    return (
+        f"This model's count follows duration with a slope of {slope:.2f}, where 1 would be exact "
+        "and 0 no effect"
+    )
+
+
+def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
+    """What the study claimed, what this run found, and how far this model can speak to it."""
+    gates, names = tables["gates"], {part.claim for part in parts}
+    tested = sum(combine(p.verdict for p in parts if p.claim == n) != UNTESTABLE for n in names)
+    millions = run.facts["million_parameters"]
+    return [
+        "Marro et al. claim that language models treat text as continuous, so that four "
+        "half-length apples count as about two.",
+        f"{_counting(parts, gates)}; {digging_in(tables['stretches'])}.",
+        f"With {millions:,} million parameters it can do {gates['passes'].sum()} of the "
+        f"{len(gates)} tasks, which lets us test {tested} of the {len(names)} claims, but a small "
+        "model cannot refute a result on their models of 7 billion and more.",
+    ]

@@ -7,14 +7,42 @@ import numpy as np
 import pandas as pd
 
 from gardenpath.stats.intervals import Estimate, resamples
-from gardenpath.studies.shared_syntax.pairs import CONTROL
+from gardenpath.studies.shared_syntax.pairs import CONTROL, FILLER_GAP, NPI
 from gardenpath.studies.shared_syntax.patching import Head
 
 Maps = Mapping[str, np.ndarray]  # by construction: ODDS [pairs, layers * heads]
 MIN_ACCURACY, MIN_CONSTRUCTIONS = 0.75, 4
 
 
+def known(behaviour: pd.DataFrame) -> dict[str, list[str]]:
+    """Each family's constructions that pass the behavioural check."""
+    kept = behaviour[behaviour["kept"]]
+    return {f: list(kept.loc[kept["family"] == f, "construction"]) for f in (FILLER_GAP, NPI)}
+
+
+def studied(behaviour: pd.DataFrame) -> dict[str, list[str]]:
+    """Those, or all of a family that the model fails: it is still measured, but gets no verdict."""
+    every = behaviour.groupby("family")["construction"]
+    return {
+        family: own if len(own) > 1 else list(every.get_group(family))
+        for family, own in known(behaviour).items()
+    }
+
+
+def by_pair(maps: Maps) -> pd.DataFrame:
+    """A row for each pair, and a column for each head."""
+    tables = {name: pd.DataFrame(own).add_prefix("head ") for name, own in maps.items()}
+    return pd.concat(tables, names=["construction", "cluster"]).reset_index()
+
+
+def as_maps(table: pd.DataFrame) -> Maps:
+    """The inverse of `by_pair`."""
+    groups = table.groupby("construction", sort=False)
+    return {str(name): rows.filter(like="head ").to_numpy() for name, rows in groups}
+
+
 def as_table(maps: Maps, n_heads: int) -> pd.DataFrame:
+    """Each head's mean over a construction's pairs."""
     rows = [
         (name, *divmod(n, n_heads), odds)
         for name, own in maps.items()
@@ -57,6 +85,18 @@ def mean_correlation(
 
 def estimate(draws: np.ndarray) -> Estimate:
     return Estimate(float(draws[0]), *map(float, np.quantile(draws[1:], [0.025, 0.975])))
+
+
+def sharing(maps: Maps, families: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+    """The mean r within each family and between the two, where their maps were all made."""
+    gaps, npis = families[FILLER_GAP], families[NPI]
+    groups = {FILLER_GAP: (gaps, None), NPI: (npis, None), "between the families": (gaps, npis)}
+    rows = [
+        (name, *estimate(mean_correlation(maps, group, others)))
+        for name, (group, others) in groups.items()
+        if {*group, *(others or ())} <= set(maps)
+    ]
+    return pd.DataFrame(rows, columns=["constructions", *Estimate._fields])
 
 
 def top_heads(maps: Maps, names: Iterable[str], n_heads: int) -> list[Head]:

@@ -1,4 +1,5 @@
-"""Shrinking a span, and reading the digit that the model answers with."""
+"""The model's answers to the tasks: as a span shrinks, as one word slides to another, and
+undistorted."""
 
 from collections.abc import Iterator
 
@@ -8,12 +9,19 @@ import torch
 from torch import Tensor
 
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.studies.continuity.forward import Signal, embed
-from gardenpath.studies.continuity.packing import predictions
-from gardenpath.studies.continuity.prompts import marked
+from gardenpath.studies.continuity.prompts import ANSWERS, Tasks, marked
+from gardenpath.studies.continuity.signals import (
+    Signal,
+    all_last_states,
+    embed,
+    path_between,
+    predictions,
+)
 
 DIGITS = [str(digit) for digit in range(10)]
 BOTH, CONTROL = "both", "control"
+DIRECT, DETOUR = "direct", "detour"
+OVERSHOOT, MIN_ACCURACY = 0.05, 0.6
 _KEYS = ["task", "cluster", "channel"]
 _MEASURES = ["correct", "auc", "counterfactual", "gain", "iou", "ranked_first", "slope"]
 
@@ -108,3 +116,93 @@ def switches(curves: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
     return groups.agg(correct=("correct", "last"), switches=("switches", "any")).astype(
         {"correct": float, "switches": float}
     )
+
+
+def _share(lm: LanguageModel, states: Tensor, answers: list[list[int]]) -> list[float]:
+    """The first answer's share of the two answers' probability, for each row."""
+    first, second = (
+        lm.logits(states[:, None], torch.tensor(own, device=lm.device)).logsumexp(-1)
+        for own in answers
+    )
+    return (first - second).sigmoid().tolist()
+
+
+def interpolate(
+    lm: LanguageModel,
+    items: pd.DataFrame,
+    answers: list[str],
+    count: int,
+    detour_seed: int | None = None,
+) -> pd.DataFrame:
+    """`p` along each item's `path`. Items whose two prompts differ in length are left out."""
+    ending, tokens = answer_tokens(lm, answers)
+    mixes, generator = torch.linspace(0, 1, count), np.random.default_rng(detour_seed)
+    keys, routes = [], []
+    for item in items.to_dict("records"):
+        first, second = (
+            lm.vocabulary.encode(item[side] + ending).ids for side in ("first", "second")
+        )
+        if len(first) != len(second):
+            continue
+        paths: dict[str, int | None] = {DIRECT: None}
+        if detour_seed is not None:
+            paths[DETOUR] = int(generator.integers(len(lm.vocabulary.tokenizer)))
+        keys += [(item["cluster"], item["case"], path) for path in paths]
+        routes += [(first, second, via) for via in paths.values()]
+    signals = (Signal.of(path_between(lm, a, b, mixes, via)) for a, b, via in routes)
+    rows = [
+        (*key, mix, p)
+        for key, states in zip(keys, all_last_states(lm, signals, "Mixing"), strict=True)
+        for mix, p in zip(mixes.tolist(), _share(lm, states, tokens), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["cluster", "case", "path", "mix", "p"])
+
+
+def shapes(curves: pd.DataFrame, by: list[str], column: str = "p") -> pd.DataFrame:
+    """Per curve: its two ends, `steepness` (1 for a straight line) and `overshoot`."""
+    rows = []
+    for key, curve in curves.groupby(by, sort=False):
+        p, mix = curve[column].to_numpy(), curve["mix"].to_numpy()
+        steepness = np.abs(np.diff(p) / np.diff(mix)).max() / max(np.ptp(p), 1e-9)
+        overshoot = max(p.max() - max(p[0], p[-1]), min(p[0], p[-1]) - p.min())
+        rows.append((*key, p[0], p[-1], steepness, overshoot, float(overshoot >= OVERSHOOT)))
+    return pd.DataFrame(rows, columns=[*by, "start", "end", "steepness", "overshoot", "overshoots"])
+
+
+def graded(curves: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
+    """Shapes, with the share of the two unmixed prompts that are answered `correct`ly."""
+    table = shapes(curves, ["cluster", "case", "path"]).merge(items)
+    right = [
+        (table[end] > 0.5) == table[f"{side}_true"]
+        for end, side in (("start", "first"), ("end", "second"))
+    ]
+    return table.assign(correct=np.mean(right, axis=0))
+
+
+def _correct(lm: LanguageModel, task: str, items: pd.DataFrame) -> pd.Series:
+    """For each item that the model's tokenizer allows. These are the experiments themselves, run
+    only at their undistorted ends."""
+    if task in ANSWERS:
+        return graded(interpolate(lm, items, ANSWERS[task], 2), items)["correct"]
+    if task == "sums" and not splits_digits(lm):
+        return pd.Series(dtype=float)
+    whole = shrink(lm, items, np.ones(1), "code")
+    return whole["n"] == whole[DIGITS].to_numpy().argmax(1)
+
+
+def accuracies(lm: LanguageModel, tasks: Tasks) -> pd.DataFrame:
+    """For each `task`: the `items` used, the undistorted `accuracy` on them, and whether that
+    `passes` the gate. If it does not, distorting the task shows nothing."""
+    found = {task: _correct(lm, task, items) for task, items in tasks.items()}
+    table = pd.DataFrame(
+        [(task, len(own), own.astype(float).mean()) for task, own in found.items()],
+        columns=["task", "items", "accuracy"],
+    )
+    return table.assign(passes=table["accuracy"] >= MIN_ACCURACY)
+
+
+def distorted(gates: pd.DataFrame, distort: str) -> list[str]:
+    """The tasks that this value of `distort` goes on with."""
+    counts = ~gates["task"].isin(["sums", *ANSWERS])
+    kept = {"all": gates.index, "passed": gates["passes"], "counting": gates["passes"] & counts}
+    return list(gates.loc[kept[distort], "task"])

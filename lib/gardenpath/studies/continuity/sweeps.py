@@ -1,4 +1,5 @@
-"""Whole prompts in time: shifted, scaled, split into fractions, resampled and continued."""
+"""Whole prompts in time: shifted, scaled, split into fractions, resampled and continued; and
+garden paths with a verb between two verbs, or a noun phrase that lasts longer."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,23 +11,28 @@ import torch
 from scipy.interpolate import make_interp_spline
 from torch import Tensor
 
+from gardenpath.data.stimuli import version
 from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel, require_finite
+from gardenpath.models.prompts import Prompt, encode, with_keys
+from gardenpath.models.scoring import measures
 from gardenpath.runs.cache import Entry
-from gardenpath.studies.continuity.forward import (
+from gardenpath.studies.continuity.signals import (
     Signal,
-    after_cache,
     divergence,
     embed,
     model_inputs,
+    path_between,
     predict,
+    predictions,
 )
-from gardenpath.studies.continuity.packing import predictions
 
 SHIFTS, SCALES = tuple(range(11)), (0.01, 0.1, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5)
 SHIFT, HELD = "shift", "shift with the first token held"
 _CURVES, _POINTS = {"step": 0, "linear": 1, "cubic": 3}, (2, 4)
 _OPENING_WORDS = 6
+STRETCHES = (0.25, 0.5, 1.0, 2.0, 4.0)
+_NOUN_PHRASE = ("determiner", "modifier", "noun")
 
 
 def _embedded(lm: LanguageModel, text: str) -> Tensor:
@@ -126,6 +132,11 @@ def resampled(lm: LanguageModel, texts: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["cluster", "curve", "points", "kl"])
 
 
+def _after_cache(inputs: dict[str, Tensor], cached: int) -> dict[str, Tensor]:
+    """`model_inputs` without the first tokens, whose keys and values the model already has."""
+    return {name: x[:, :, cached:] if x.dim() == 4 else x[:, cached:] for name, x in inputs.items()}
+
+
 def continued(
     lm: LanguageModel, ids: Tensor, durations: Tensor, new_tokens: int, timing: str
 ) -> Tensor:
@@ -133,7 +144,7 @@ def continued(
     cache, cached = None, 0
     for _ in progress(range(new_tokens), "Generating"):
         inputs = model_inputs(lm, Signal.of(embed(lm, ids), durations, timing))
-        output = lm.network.base_model(**after_cache(inputs, cached), cache=cache, use_cache=True)
+        output = lm.network.base_model(**_after_cache(inputs, cached), cache=cache, use_cache=True)
         cache, cached, states = output.cache, ids.shape[1], output.last_hidden_state[:, -1]
         require_finite(states, "the last layer")
         ids = torch.cat([ids, lm.logits(states).argmax(1, keepdim=True)], dim=1)
@@ -162,3 +173,55 @@ def fluency(lm: LanguageModel, texts: Sequence[str], new_tokens: int, timing: st
 
     key = {"model": lm.key, "openings": openings, "new tokens": new_tokens, "timing": timing}
     return Entry("signals", key, f"Generating on {lm.name}").table(measure)
+
+
+def _scored(prompt: Prompt, log_probs: Tensor, **columns: Sequence) -> pd.DataFrame:
+    own = log_probs[:, [tokens[0] for tokens in prompt.continuations]]
+    return pd.DataFrame({"prompt": prompt.index, **columns, **measures(own)})
+
+
+def _keyed(tables: list[pd.DataFrame], items: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    empty = pd.DataFrame(columns=["prompt", *columns, "delta_p", "m"]).astype({"prompt": int})
+    return with_keys(pd.concat(tables or [empty]), items)
+
+
+def _one_token_each(prompt: Prompt) -> bool:
+    return all(len(tokens) == 1 for tokens in prompt.continuations)
+
+
+def slide_verb(lm: LanguageModel, items: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Scores as `mix` goes from the GP-only verb to the non-GP-only one, where both are as long."""
+    mixes = torch.linspace(0, 1, count)
+    ends = zip(
+        *(encode(lm.vocabulary, version(items, name)) for name in ("gp", "post")), strict=True
+    )
+    usable = [
+        (gp, post) for gp, post in ends if len(gp.ids) == len(post.ids) and _one_token_each(gp)
+    ]
+    signals = (Signal.of(path_between(lm, gp.ids, post.ids, mixes)) for gp, post in usable)
+    tables = [
+        _scored(gp, log_probs, mix=mixes.double().numpy().round(6).tolist())
+        for (gp, _), log_probs in zip(
+            usable, predictions(lm, signals, "Sliding verbs"), strict=True
+        )
+    ]
+    return _keyed(tables, items, ["mix"])
+
+
+def stretch(lm: LanguageModel, items: pd.DataFrame, timing: str) -> pd.DataFrame:
+    """Scores by the `duration` of a `span`: the noun phrase or, as a control, the word before the verb."""
+    spans = {"noun phrase": _NOUN_PHRASE, "control": ("pre_verb",)}
+    index = pd.MultiIndex.from_product([spans, STRETCHES], names=["span", "duration"]).to_frame()
+
+    def stretched(prompt: Prompt) -> Signal:
+        inside = torch.tensor([[role in own for role in prompt.roles] for own in spans.values()])
+        durations = torch.where(inside[:, None], torch.tensor(STRETCHES)[:, None], 1)
+        return Signal.of(embed(lm, prompt.ids), durations.flatten(0, 1), timing)
+
+    usable = list(filter(_one_token_each, encode(lm.vocabulary, items)))
+    found = predictions(lm, map(stretched, usable), "Stretching")
+    tables = [
+        _scored(prompt, log_probs, **index.to_dict("list"))
+        for prompt, log_probs in zip(usable, found, strict=True)
+    ]
+    return _keyed(tables, items, ["span", "duration"])

@@ -1,42 +1,66 @@
-"""SS1 to SS11."""
+"""SS1 to SS11, and the results in plain sentences."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 import pandas as pd
 
-from gardenpath.claims.parts import Part, at_least, bounded, missing, noted, share_of, untestable
+from gardenpath.claims.parts import (
+    INCONCLUSIVE,
+    NOT_SUPPORTED,
+    SUPPORTED,
+    Part,
+    at_least,
+    bounded,
+    combine,
+    missing,
+    noted,
+    share_of,
+    untestable,
+)
+from gardenpath.claims.wording import in_words, listed
+from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import bootstrap, gap, ratio
-from gardenpath.studies.shared_syntax.head_maps import (
+from gardenpath.studies.shared_syntax.heads import (
     MIN_CONSTRUCTIONS,
     Maps,
+    as_maps,
     estimate,
+    known,
     mean_correlation,
     similarities,
+    studied,
 )
-from gardenpath.studies.shared_syntax.judgements import TESTED
 from gardenpath.studies.shared_syntax.pairs import CONTROL, FILLER_GAP, NPI
-from gardenpath.studies.shared_syntax.patching import Head
-from gardenpath.studies.shared_syntax.subspaces import DAS, FULL, LEFT_OUT
+from gardenpath.studies.shared_syntax.patching import DAS, FULL, LEFT_OUT, Head
 
+STRENGTHS, TESTED = (0.8, 1.0, 1.5, 2.0), 1.5  # factors on the steered heads
 _NEEDS = {"SS4": (FILLER_GAP, NPI), "SS5": (FILLER_GAP, NPI)}
+_BETWEEN_FAMILIES = {
+    SUPPORTED: "each family's heads also carry part of the other's effect, more than random or unrelated heads do",
+    NOT_SUPPORTED: "at least one family's heads carry too little of the other's effect to count as shared",
+    INCONCLUSIVE: "it is unclear whether the two families share heads",
+}
 
 
-def similarity_claims(
-    maps: Maps, families: Mapping[str, Sequence[str]], top: Sequence[Head], n_layers: int
-) -> list[Part]:
+def similarity_claims(maps: Maps, families: Mapping[str, Sequence[str]]) -> list[Part]:
     gaps, npis = (mean_correlation(maps, families[name]) for name in (FILLER_GAP, NPI))
     control = mean_correlation(maps, families[FILLER_GAP], [CONTROL] if CONTROL in maps else [])
     halves = similarities({name: maps[name] for name in families[NPI]}).query("first == second")
-    early = pd.Series([layer < 2 * n_layers / 3 for layer, _ in top])
     return [
         bounded("SS1", "mean r among filler-gap constructions > 0.7", estimate(gaps), low=0.7),
         bounded(
             "SS1", "that, minus their r with the control > 0.3", estimate(gaps - control), low=0.3
         ),
-        share_of("SS3", "top heads in the first two thirds of the layers", early, 1),
         bounded("SS4", "mean r, filler-gap minus NPI > 0.2", estimate(gaps - npis), low=0.2),
         at_least("SS4", "mean split-half r of NPI maps ≥ 0.8", halves["r"].mean(), 0.8),
     ]
+
+
+def depth_claim(stable: pd.DataFrame, n_layers: int) -> list[Part]:
+    top = stable[stable["chosen"] & (stable["family"] == FILLER_GAP)]
+    early = top["layer"] < 2 * n_layers / 3
+    return [share_of("SS3", "top heads in the first two thirds of the layers", early, 1)]
 
 
 def recovery_claims(patched: pd.DataFrame) -> list[Part]:
@@ -153,3 +177,72 @@ def with_enough(parts: Sequence[Part], kept: Mapping[str, Sequence[str]]) -> lis
         why = f"Fewer than {MIN_CONSTRUCTIONS} {' and '.join(short)} constructions pass the behavioural check."
         judged += untestable([part], why) if short else [part]
     return judged
+
+
+def judge(run: Run, tables: Tables) -> list[Part]:
+    behaviour, parts = tables["behaviour"], []
+    if "head_maps" in tables:  # runs before 0.3 kept only their means
+        parts += similarity_claims(as_maps(tables["head_maps"]), studied(behaviour))
+    knows_control = behaviour.loc[behaviour["family"] == CONTROL, "kept"].any()
+    parts += [
+        *depth_claim(tables["stability"], run.facts["n_layers"]),
+        *recovery_claims(tables["recovery"]),
+        *baseline_claims(tables["baselines"], knows_control),
+        *direction_claims(tables["directions"]),
+        *steering_claims(tables["judgements"], run["outside_data"]),
+        *garden_path_claims(tables["garden_paths"]),
+    ]
+    return with_enough(parts, known(behaviour))
+
+
+def _written(heads: Sequence[Head]) -> str:
+    return listed(f"{layer}.{head}" for layer, head in heads)
+
+
+def chosen_heads(top: Mapping[str, Sequence[Head]], stable: pd.DataFrame) -> list[str]:
+    """Which heads were chosen, and how often resampled pairs choose them again."""
+    same = stable.groupby("family")["same_three"].first()
+    return [
+        f"The top heads, as layer.head, are {_written(top[FILLER_GAP])} for filler-gap and "
+        f"{_written(top[NPI])} for NPIs. Heads in both lists: "
+        f"{_written([head for head in top[FILLER_GAP] if head in top[NPI]])}.",
+        f"When the pairs are resampled, the same three come out {same[FILLER_GAP]:.0%} of the time "
+        f"for filler-gap, and {same[NPI]:.0%} for NPIs.",
+    ]
+
+
+def garden_path_reading(joined: pd.DataFrame, behaviour: pd.DataFrame) -> str:
+    return in_words(
+        with_enough(garden_path_claims(joined), known(behaviour)),
+        "SS11",
+        "The filler-gap heads also carry a garden-path verb's reading",
+        "In at least one structure, the filler-gap heads carry too little of the verb's "
+        "reading, or too many random triples do as well",
+        "Whether the filler-gap heads carry a garden-path verb's reading is unclear",
+    )
+
+
+def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
+    """What the study claimed, what this run found, and how far this model can speak to it."""
+    behaviour, similar = tables["behaviour"], tables["similarity"].set_index(["first", "second"])
+    r = {
+        family: similar.loc[list(combinations(names, 2)), "r"].mean()
+        for family, names in studied(behaviour).items()
+    }
+    recovered = next(part.estimate.value for part in parts if part.claim == "SS2")
+    between = _BETWEEN_FAMILIES.get(
+        combine(part.verdict for part in parts if part.claim == "SS5"),
+        "whether the two families share heads could not be tested",
+    )
+    kept = behaviour.loc[behaviour["family"] != CONTROL, "kept"]
+    millions = run.facts["million_parameters"]
+    return [
+        "Kumon and Yanaka claim that constructions with a gap, such as “who the nurse followed”, "
+        "share a few attention heads, and that those which allow a word like “ever” do not.",
+        f"Here the heads' effects correlate at {r[FILLER_GAP]:.2f} among the first family and "
+        f"{r[NPI]:.2f} among the second, three heads carry {recovered:.0%} of a gap's effect, and "
+        f"{between}.",
+        f"With {millions:,} million parameters this model knows {kept.sum()} of the "
+        f"{len(kept)} constructions, but a small model cannot refute a result on their models of "
+        "a billion and more.",
+    ]
