@@ -107,6 +107,14 @@ class LanguageModel:
         ordered = [(self.sites[name], edits[name]) for name in sorted(edits, key=site_order)]
         return self.tracer.run(ids, ordered, **options)
 
+    def causal_mask(self, weights: Tensor) -> Tensor:
+        """An attention mask [rows, 1, queries, keys] that hides the future, and otherwise makes
+        each key count `weights` [rows, queries or 1, keys] times."""
+        tokens, dtype = weights.shape[-1], self.network.dtype
+        future = torch.ones(tokens, tokens, dtype=torch.bool, device=weights.device).triu(1)
+        mask = weights.float().masked_fill(future, 0).log().to(dtype)
+        return mask.clamp(min=torch.finfo(dtype).min)[:, None]
+
     def record(
         self,
         ids: Tensor,

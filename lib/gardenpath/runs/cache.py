@@ -39,7 +39,7 @@ METHOD_VERSIONS = {
     "das": 1,
     "words": 1,
     "answers": 1,
-    "network": 2,
+    "network": 3,
     "extraction": 1,
     "signals": 1,
     "patching": 1,
