@@ -1,25 +1,225 @@
-"""How often the 95% intervals hold the truth. Run this file for the guide's table."""
+"""How often the 95% intervals miss the truth. Run this file for the guide's tables.
+
+A case takes a random generator and each row's cluster. It draws one experiment whose true value is
+known, and says whether the interval missed it.
+"""
+
+import sys
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from gardenpath.stats.intervals import mean
+from gardenpath.stats.effects import factorial_effects
+from gardenpath.stats.intervals import (
+    PROPORTION,
+    auc_values,
+    correlation,
+    gap,
+    jackknife,
+    mean,
+    median,
+    ratio,
+    summarize,
+)
+from scipy.special import ndtr, ndtri
+
+RUNS = Path(__file__).parents[1] / "book" / "runs"
+# Items in each cluster.
+DESIGNS = {
+    "6 of 1": [1] * 6,
+    "6 of 4": [4] * 6,
+    "6 of 1 to 8": [1, 2, 3, 5, 6, 8],
+    "5 of 1, 1 of 8": [1] * 5 + [8],
+    "12 of 1 to 8": [1, 1, 1, 2, 2, 3, 3, 4, 5, 6, 8, 8],
+    "24 of 1 to 8": [*range(1, 9)] * 3,
+}
 
 
-def coverage(verbs, sets, set_spread, trials, pooled=False):
-    """Verbs have a standard deviation of 1, sets `set_spread`, and each pairing 0.5."""
-    generator, hits = np.random.default_rng(0), 0
-    table = pd.MultiIndex.from_product([range(verbs), range(sets)], names=["cluster", "repeat"])
-    table = table.to_frame(index=False)
-    for _ in range(trials):
-        x = generator.normal(0, 1, (verbs, 1)) + generator.normal(0, set_spread, sets)
-        rows = table.assign(x=(x + generator.normal(0, 0.5, (verbs, sets))).flatten())
-        estimate = mean(rows.drop(columns="repeat") if pooled else rows, "x")
-        hits += estimate.low < 0 < estimate.high
-    return hits / trials
+@cache
+def real_surprisals():
+    """[items, 2]: every published model's surprisal in garden paths and their controls."""
+    paths = sorted(RUNS.glob("*/behavior/default/surprisal.csv"))
+    tables = [pd.read_csv(path) for path in paths]
+    wide = [t.pivot_table("surprisal", ["condition", "item"], "version") for t in tables]
+    return pd.concat(wide)[["ambiguous", "control"]].to_numpy()
+
+
+def normal(random, cluster, shared=0.5):
+    """Standard normal values, of whose variance a cluster's items share some."""
+    own, common = random.normal(size=len(cluster)), random.normal(size=cluster[-1] + 1)
+    return np.sqrt(shared) * common[cluster] + np.sqrt(1 - shared) * own
+
+
+def normal_pairs(random, cluster):
+    return np.column_stack([normal(random, cluster), normal(random, cluster)])
+
+
+def shuffled_surprisals(random, cluster):
+    """[rows, 2]: real pairs, whose labels are swapped at random for a whole cluster at a time."""
+    pairs = random.choice(real_surprisals(), len(cluster))
+    swapped = random.random(cluster[-1] + 1) < 0.5
+    return np.where(swapped[cluster, None], pairs[:, ::-1], pairs)
+
+
+def table_of(cluster, **columns):
+    return pd.DataFrame({"cluster": cluster, **columns})
+
+
+def misses(estimate, truth):
+    assert not np.isnan(estimate.low), "a missing interval must not count as a hit"
+    return not estimate.low <= truth <= estimate.high
+
+
+def summarized(cluster, values, truth=0):
+    summary = summarize(table_of(cluster, x=values, group=""), "x", ["group"])
+    return misses(summary.iloc[0], truth)
+
+
+def normal_mean(random, cluster, shared):
+    return summarized(cluster, normal(random, cluster, shared))
+
+
+def surprisal_mean(random, cluster):
+    return summarized(cluster, np.subtract(*shuffled_surprisals(random, cluster).T))
+
+
+def effect_misses(table):
+    regions = table.assign(region="1", sentence_index=range(len(table)))
+    return misses(factorial_effects(regions, table[["factor"]]).iloc[0], 0)
+
+
+def within_items(random, cluster, pairs):
+    values = pairs(random, cluster).flatten()
+    levels = ["a", "b"] * len(cluster)
+    return effect_misses(table_of(cluster.repeat(2), surprisal=values, factor=levels))
+
+
+def between_items(random, cluster, pairs):
+    """The design's clusters, against six others of one item each."""
+    both = np.r_[cluster, cluster[-1] + 1 + np.arange(6)]
+    levels = np.where(both > cluster[-1], "b", "a")
+    return effect_misses(table_of(both, surprisal=pairs(random, both)[:, 0], factor=levels))
+
+
+def normal_ratio(random, cluster):
+    whole = 3 + normal(random, cluster)
+    table = table_of(cluster, whole=whole, part=0.7 * whole + normal(random, cluster))
+    return misses(ratio(table, "part", "whole"), 0.7)
+
+
+def surprisal_ratio(random, cluster):
+    a, b = shuffled_surprisals(random, cluster).T
+    return misses(ratio(table_of(cluster, a=a, b=b), "a", "b"), 1)
+
+
+def difference_of_ratios(random, cluster):
+    table = table_of(cluster, **{name: 5 + normal(random, cluster) for name in "abcd"})
+    return misses(jackknife(table, list("abcd"), lambda a, b, c, d: a / b - c / d), 0)
+
+
+def accuracy(random, cluster, truth):
+    return summarized(cluster, normal(random, cluster) < ndtri(truth), truth)
+
+
+def change_in_accuracy(random, cluster):
+    ease = normal(random, cluster)
+    after = 0.9 * ease + np.sqrt(1 - 0.9**2) * normal(random, cluster)
+    table = table_of(cluster, before=ease < ndtri(0.7), after=after < ndtri(0.8))
+    return misses(gap(table, "after", "before"), 0.1)
+
+
+def probability(random, cluster, centre):
+    values = ndtr(centre + normal(random, cluster))
+    return misses(mean(table_of(cluster, x=values), "x", PROPORTION), ndtr(centre / np.sqrt(2)))
+
+
+def correlated(random, cluster, truth, given=None):
+    x, noise, z = (normal(random, cluster) for _ in range(3))
+    y = truth * x + np.sqrt(1 - truth**2) * noise
+    confound = z if given else 0
+    table = table_of(cluster, x=x + confound, y=y + confound, z=z)
+    return misses(correlation(table, "x", "y", given), truth)
+
+
+def surprisal_correlation(random, cluster):
+    x, y = (shuffled_surprisals(random, cluster)[:, 0] for _ in range(2))
+    return misses(correlation(table_of(cluster, x=x, y=y), "x", "y"), 0)
+
+
+def auc(random, cluster, truth):
+    """Each item has a Yes and a No question."""
+    lead = np.sqrt(2) * ndtri(truth)
+    scores = pd.Series((normal_pairs(random, cluster) + np.array([lead, 0])).flatten())
+    values = auc_values(scores, pd.Series([True, False] * len(cluster)))
+    return misses(mean(table_of(cluster.repeat(2), auc=values), "auc"), truth)
+
+
+def skewed_mean(random, cluster):
+    return summarized(cluster, np.exp(normal(random, cluster)), np.exp(0.5))
+
+
+def real_mean(random, cluster):
+    controls = real_surprisals()[:, 1]
+    return summarized(cluster, random.choice(controls, len(cluster)), controls.mean())
+
+
+def skewed_median(random, cluster):
+    one_each = np.unique(cluster)
+    return misses(median(table_of(one_each, x=np.exp(normal(random, one_each))), "x"), 1)
+
+
+def with_sets(random, cluster, sets, spread):
+    """Items have a standard deviation of 1, sets `spread`, and each pairing 0.5."""
+    values = normal(random, cluster)[:, None] + random.normal(0, spread, sets)
+    values += random.normal(0, 0.5, values.shape)
+    repeat = np.tile(range(sets), len(cluster))
+    return misses(mean(table_of(cluster.repeat(sets), x=values.flatten(), repeat=repeat), "x"), 0)
+
+
+CASES = {
+    "Mean, independent items": partial(normal_mean, shared=0),
+    "Mean, half the variance between clusters": partial(normal_mean, shared=0.5),
+    "Mean, all of it between clusters": partial(normal_mean, shared=1),
+    "Mean, real surprisals": surprisal_mean,
+    "Mean, 3 sets that vary as items do": partial(with_sets, sets=3, spread=1),
+    "Mean, 5 sets that vary three times as much": partial(with_sets, sets=5, spread=3),
+    "Effect within items": partial(within_items, pairs=normal_pairs),
+    "Effect within items, real surprisals": partial(within_items, pairs=shuffled_surprisals),
+    "Effect between items": partial(between_items, pairs=normal_pairs),
+    "Effect between items, real surprisals": partial(between_items, pairs=shuffled_surprisals),
+    "Ratio": normal_ratio,
+    "Ratio, real surprisals": surprisal_ratio,
+    "Difference of ratios": difference_of_ratios,
+    "Accuracy of 0.5": partial(accuracy, truth=0.5),
+    "Accuracy of 0.9": partial(accuracy, truth=0.9),
+    "Change in accuracy, 0.7 to 0.8": change_in_accuracy,
+    "Probability around 0.5": partial(probability, centre=0),
+    "Correlation of 0": partial(correlated, truth=0),
+    "Correlation of 0.7": partial(correlated, truth=0.7),
+    "Correlation, real surprisals": surprisal_correlation,
+    "Partial correlation of 0": partial(correlated, truth=0, given="z"),
+    "AUC of 0.5": partial(auc, truth=0.5),
+    "AUC of 0.9": partial(auc, truth=0.9),
+}
+SKEWED = {
+    "Mean of real surprisals, unshuffled": real_mean,
+    "Probability around 0.08": partial(probability, centre=-2),
+    "Lognormal mean": skewed_mean,
+    "Lognormal median": skewed_median,
+}
+
+
+def miss_rate(case, sizes, trials):
+    random, cluster = np.random.default_rng(0), np.repeat(range(len(sizes)), sizes)
+    return np.mean([case(random, cluster) for _ in range(trials)])
 
 
 if __name__ == "__main__":
-    print("spread of sets, 3 sets, 5 sets, 5 sets resampling verbs alone")
-    for spread in (0, 0.3, 1, 3):
-        found = [coverage(16, sets, spread, 1_000) for sets in (3, 5)]
-        print(spread, *found, coverage(16, 5, spread, 1_000, pooled=True), sep=", ")
+    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000
+    for cases in (CASES, SKEWED):
+        print("\n| Clusters, and items in each |", " | ".join(DESIGNS), "|")
+        print("|---" * (len(DESIGNS) + 1) + "|")
+        for name, case in cases.items():
+            rates = [f"{100 * miss_rate(case, sizes, trials):.1f}" for sizes in DESIGNS.values()]
+            print(f"| {name} |", " | ".join(rates), "|", flush=True)

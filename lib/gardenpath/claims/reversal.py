@@ -84,7 +84,7 @@ def towards_goal(
     """Each condition's paired scores, signed so that the clamps' goal is positive."""
     for condition, rows in scores.groupby("condition", sort=False):
         signed = rows[column] if towards_gp[str(condition)] else -rows[column]
-        yield title(str(condition)), side_by_side(rows.assign(signed=signed), across, "signed")
+        yield title(str(condition)), side_by_side(rows.assign(**{column: signed}), across, column)
 
 
 def crossings(scores: pd.DataFrame, towards_gp: Mapping[str, bool], by: str) -> pd.DataFrame:

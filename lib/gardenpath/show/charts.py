@@ -84,7 +84,7 @@ def dots(
 
     def draw(rows: pd.DataFrame, first: bool) -> alt.LayerChart:
         y = alt.Y("row:N", scale=alt.Scale(domain=order), title=None, axis=alt.Axis(labels=first))
-        summary = summarize(rows, "score", ["row"])
+        summary = summarize(rows, column, ["row"])
         base = alt.Chart(summary.round(4)).encode(y=y, color=color)
         guide = alt.Chart(pd.DataFrame({"one": [1]})).mark_rule(color=GREY)
         layers = [

@@ -5,18 +5,25 @@ from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
-from gardenpath.stats.intervals import FEWEST_CLUSTERS, Estimate, resamples
+from gardenpath.stats.intervals import FEWEST_CLUSTERS, Estimate, students_t, varies
 
 Cell = tuple[str, ...]  # a level of each factor
 
 
-def factorial_effects(regions: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
-    """Each `term`'s `value` in each `region`, and how many `items` it rests on.
+def factorial_effects(
+    regions: pd.DataFrame, levels: pd.DataFrame, column: str = "surprisal"
+) -> pd.DataFrame:
+    """Each `term`'s `value` in each `region`, its t test, and how many `items` it rests on.
 
     `regions` is from `labelled_regions`, and `levels` is the sentences'. An effect is a later
     level minus the first, averaged over the other factors; an interaction is a difference of such
     differences. An item that lacks one of a term's cells is left out of that term.
+
+    The 95% interval from `low` to `high` leaves out zero when `p` is below 0.05. `p_holm` is
+    adjusted by Holm's method for all the tests in the table. A term has no test if it has fewer
+    than five items in a group, or is the same in every item.
     """
     order = [list(levels[factor].unique()) for factor in levels]
     cells = list(levels.itertuples(index=False, name=None))
@@ -28,17 +35,14 @@ def factorial_effects(regions: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFra
     ]
     rows = []
     for region, own in table.groupby("region", sort=False):
-        wide = (
-            own.dropna(subset="surprisal")
-            .groupby(["cluster", "cell"])["surprisal"]
-            .mean()
-            .unstack()
-        )
+        wide = own.dropna(subset=column).groupby(["cluster", "cell"])[column].mean().unstack()
         for name, chosen in _terms(list(map(str, levels)), order):
             weights = _weights(chosen, order, set(wide.columns))
-            estimate, used = _estimate(wide, weights, between)
-            rows.append((region, name, *estimate, used))
-    return pd.DataFrame(rows, columns=["region", "term", *Estimate._fields, "items"])
+            groups = _by_item(wide, weights, between)
+            estimate, p = _t_test(groups)
+            rows.append((region, name, *estimate, sum(map(len, groups)), p))
+    effects = pd.DataFrame(rows, columns=["region", "term", *Estimate._fields, "items", "p"])
+    return effects.assign(p_holm=_holm(effects["p"]))
 
 
 def _terms(factors: list[str], order: list[list[str]]) -> Iterator[tuple[str, dict[int, str]]]:
@@ -72,21 +76,36 @@ def _weights(chosen: Mapping[int, str], order: list[list[str]], present: set) ->
     return {cell: float(sign) / len(strata) for signs in strata for cell, sign in signs.items()}
 
 
-def _estimate(
+def _by_item(
     wide: pd.DataFrame, weights: Mapping[Cell, float], between: list[int]
-) -> tuple[Estimate, int]:
+) -> list[np.ndarray]:
+    """For each group of items, each complete item's part of a term. None if a group is empty."""
     groups: dict[Cell, list[int]] = {}
     for cell in weights:
         groups.setdefault(tuple(cell[n] for n in between), []).append(list(wide).index(cell))
     column_weights = np.array([weights.get(cell, 0) for cell in wide.columns])  # type: ignore[call-overload]
     sums = [wide.to_numpy(float)[:, own] @ column_weights[own] for own in groups.values()]
-    sums = [each[~np.isnan(each)] for each in sums]  # one number for each complete item
-    sizes = [len(each) for each in sums]
-    if not min(sizes, default=0):
-        return Estimate.exact(np.nan), 0
-    value = float(sum(each.mean() for each in sums))
-    if min(sizes) < FEWEST_CLUSTERS:
-        return Estimate(value, np.nan, np.nan), sum(sizes)
-    # Groups of one size get the same resamples, so each is shifted to keep them independent.
-    resampled = sum(np.roll(resamples(len(s)) @ s / len(s), n) for n, s in enumerate(sums))
-    return Estimate(value, *map(float, np.quantile(resampled, [0.025, 0.975]))), sum(sizes)
+    sums = [each[~np.isnan(each)] for each in sums]
+    return sums if all(map(len, sums)) else []
+
+
+def _t_test(groups: list[np.ndarray]) -> tuple[Estimate, float]:
+    """The sum of the groups' means, and its p value: Student's for one group, else Welch's."""
+    value = float(sum(each.mean() for each in groups)) if groups else np.nan
+    untested = Estimate(value, np.nan, np.nan), np.nan
+    sizes = np.array([len(each) for each in groups])
+    if min(sizes, default=0) < FEWEST_CLUSTERS:
+        return untested
+    variances = np.array([each.var(ddof=1) for each in groups]) / sizes
+    error = float(np.sqrt(variances.sum()))
+    if not varies(value, error):
+        return untested
+    df = error**4 / np.sum(variances**2 / (sizes - 1))
+    reach = students_t(df) * error
+    return Estimate(value, value - reach, value + reach), float(2 * stdtr(df, -abs(value) / error))
+
+
+def _holm(p: pd.Series) -> pd.Series:
+    """The smallest of n values times n, the next times n − 1, and so on, kept in order."""
+    ordered = p.dropna().sort_values()
+    return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)

@@ -27,11 +27,10 @@ from gardenpath.runs.declarations import OWN
 from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import (
     Estimate,
-    bootstrap,
     gap,
     mean,
-    per_set,
     ratio,
+    share_per_set,
     side_by_side,
 )
 
@@ -60,7 +59,7 @@ def _beats(claim: str, name: str, draws: pd.DataFrame) -> Part:
     # A permutation can give the targeted plan itself, which rounding must not turn into a win.
     tied = np.isclose(draws["targeted"], draws["own"], rtol=1e-3, atol=0)
     wins = draws.assign(wins=(draws["targeted"] > draws["own"]) & ~tied)
-    share = per_set(wins, lambda rows: rows["wins"].mean())
+    share = share_per_set(wins, lambda rows: rows["wins"])
     return at_least(claim, f"{name}: share of draws that it beats ≥ 0.95", share, 0.95)
 
 
@@ -71,7 +70,7 @@ def random_is_inert(
     claim = "C10" if control == PAPERS_RANDOM else "R14"
     text = f"{name}: random shift as a share of the targeted one, within ±0.1"
     delta = side_by_side(scores, "intervention", "delta_p")
-    share = bootstrap(delta, [control, "targeted", "none"], lambda r, t, n: (r - n) / (t - n))
+    share = ratio(delta, (control, "none"), ("targeted", "none"))
     parts = [
         bounded(claim, text, share, low=-0.1, high=0.1),
         _beats(claim, name, _against_draws(scores, draws, control, towards_gp)),
@@ -91,7 +90,7 @@ def labels_matter(
     delta = side_by_side(scores, "intervention", "delta_p")
     lead = gap(delta, "targeted", "permuted") if towards_gp else gap(delta, "permuted", "targeted")
     draws, before = _against_draws(scores, draws, "permuted", towards_gp), mean(delta, "none")
-    stay = per_set(draws, lambda rows: (rows["own"] <= 0).mean())
+    stay = share_per_set(draws, lambda rows: rows["own"] <= 0)
     stays = at_least("R15", f"{name}: share of draws that do not cross zero ≥ 0.95", stay, 0.95)
     if not (before.high < 0 if towards_gp else before.low > 0):
         (stays,) = untestable([stays], f"{literal(name)} has no reliable preference to keep.")
@@ -123,9 +122,7 @@ def _shares(name: str, copied: pd.DataFrame) -> list[Part]:
     wide["gap"] = side_by_side(copied, "features", "gap")["syntactic"]
 
     def lead_over(rival: str) -> Estimate:
-        return bootstrap(
-            wide, ["syntactic", rival, "gap"], lambda ours, theirs, gap: (ours - theirs) / gap
-        )
+        return ratio(wide, ("syntactic", rival), "gap")
 
     carried, early = (ratio(wide, plan, "gap") for plan in ("syntactic", "without last layer"))
     tests = [
@@ -174,9 +171,7 @@ def interchange_claims(copied: pd.DataFrame, numbers: pd.DataFrame) -> list[Part
 def _pair_shares(name: str, copied: pd.DataFrame) -> list[Part]:
     wide = side_by_side(copied, "features", "moved")
     wide["gap"] = side_by_side(copied, "features", "gap")["circuit"]
-    lead = bootstrap(
-        wide, ["circuit", "random", "gap"], lambda own, other, gap: (own - other) / gap
-    )
+    lead = ratio(wide, ("circuit", "random"), "gap")
     tests = [
         ("P1", "circuit", "share of the gap carried", ratio(wide, "circuit", "gap"), MOST),
         ("P1", "circuit", "that, minus the share of random active features", lead, LITTLE),

@@ -18,7 +18,16 @@ from gardenpath.data.contrasts import LEXICAL, SYNTACTIC, reading_of, title
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.runs.run import Run, Tables
 from gardenpath.sites import layer_of
-from gardenpath.stats.intervals import gap, mean, per_set, ratio, side_by_side, summarize
+from gardenpath.stats.intervals import (
+    POSITIVE,
+    gap,
+    mean,
+    per_set,
+    ratio,
+    share_per_set,
+    side_by_side,
+    summarize,
+)
 
 # Each circuit's node count and faithfulness, and the threshold that gave them.
 PAPER = {
@@ -40,8 +49,8 @@ def _words_then_syntax(
 ) -> list[Part]:
     low = features.loc[[in_lowest_third(site, n_layers) for site in features["site"]]]
     high = features[features["site"].map(layer_of).astype(int) >= n_layers / 2]
-    words = per_set(low, lambda rows: rows[labels].isin(LEXICAL).mean())
-    syntax = per_set(high, lambda rows: rows[labels].isin(SYNTACTIC).mean())
+    words = share_per_set(low, lambda rows: rows[labels].isin(LEXICAL))
+    syntax = share_per_set(high, lambda rows: rows[labels].isin(SYNTACTIC))
     return [
         bounded(claim, "share of word detectors in the lowest third > 0.5", words, low=0.5),
         bounded(claim, "share of syntactic labels in the upper half > 0.5", syntax, low=0.5),
@@ -52,9 +61,9 @@ def shape_claims(nodes: pd.DataFrame, n_layers: int) -> list[Part]:
     """C5, C6 and, given a `wider_label`, R21, on the NP/Z and NP/S circuits together."""
     features = nodes[nodes["condition"].isin(["NPZ", "NPS"]) & (nodes["feature"] != ERROR)]
     read = features.assign(reading=features["label"].map(reading_of))
-    agree = per_set(
+    agree = share_per_set(
         read[read["reading"] != "neither"],
-        lambda rows: ((rows["effect"] < 0) == (rows["reading"] == "GP")).mean(),
+        lambda rows: (rows["effect"] < 0) == (rows["reading"] == "GP"),
     )
     parts = _words_then_syntax("C5", features, "label", n_layers)
     parts.append(
@@ -76,7 +85,7 @@ def size_claims(
         rows = zeroed[zeroed["condition"] == condition]
         if rows.empty:
             continue
-        size = per_set(own, lambda found: (found["feature"] != ERROR).sum())
+        size = per_set(own, lambda found: (found["feature"] != ERROR).sum(), POSITIVE)
         text = f"{name}: feature nodes within 25% of {count}"
         parts += on_enough([bounded("C4", text, size, low=0.75 * count, high=1.25 * count)], rows)
         f = side_by_side(rows, "kept", "f")

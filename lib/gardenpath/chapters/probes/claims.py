@@ -1,5 +1,6 @@
 """C13 to C17, and R22: what do parse probes make of a garden path?"""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -10,15 +11,30 @@ from gardenpath.claims.wording import describe_shortfalls, literal, named
 from gardenpath.data.contrasts import title
 from gardenpath.runs.run import Run, Tables
 from gardenpath.sites import layer_of
-from gardenpath.stats.intervals import Estimate, across_sets, correlation, per_set
+from gardenpath.stats.intervals import (
+    PROPORTION,
+    SIGNED_UNIT,
+    Estimate,
+    across_sets,
+    correlation,
+    per_set,
+    share_per_set,
+)
 
 INTEGRATED = "AtP-IG on probabilities"  # the paper's method, of the two in a recall table
 _PREFERRED = {"NPZ": "GP", "NPS": "non-GP"}
 
 
-def _keep_both(actions: pd.DataFrame) -> int:
+def _count_probes(actions: pd.DataFrame, meets: Callable[[pd.DataFrame], pd.Series]) -> Estimate:
+    """`meets` takes one seed's rows, and says yes or no for each site."""
+    sites = actions["site"].nunique()
+    # Rounding makes a whole count whole again, since it may be exactly what a claim needs.
+    return Estimate(*(round(share * sites, 9) for share in share_per_set(actions, meets)))
+
+
+def _keep_both(actions: pd.DataFrame) -> pd.Series:
     weaker = actions[READINGS].min(axis=1).groupby(actions["site"].to_numpy()).mean()
-    return int((weaker > 0.1).sum())
+    return weaker > 0.1
 
 
 def action_claims(actions: pd.DataFrame) -> list[Part]:
@@ -29,11 +45,11 @@ def action_claims(actions: pd.DataFrame) -> list[Part]:
     tally = f"probes, of the first {len(sites) - 1},"
 
     def leaning(table: pd.DataFrame, condition: str, verb: str, reading: str) -> Estimate:
-        def count(rows: pd.DataFrame) -> float:
-            winners = rows.groupby("site")[READINGS].mean().idxmax(axis=1)
-            return float((winners == reading).sum()) if len(rows) else float("nan")
+        def leans(rows: pd.DataFrame) -> pd.Series:
+            return rows.groupby("site")[READINGS].mean().idxmax(axis=1) == reading
 
-        return per_set(table[(table["condition"] == condition) & (table["verb"] == verb)], count)
+        own = table[(table["condition"] == condition) & (table["verb"] == verb)]
+        return _count_probes(own, leans)
 
     parts = []
     for condition, reading in _PREFERRED.items():
@@ -43,7 +59,7 @@ def action_claims(actions: pd.DataFrame) -> list[Part]:
         parts += on_enough([at_least("C13", text, count, needed)], rows)
         if len(rows):
             ambiguous = rows[rows["verb"] == "ambiguous"]
-            keeping = per_set(ambiguous, _keep_both)
+            keeping = _count_probes(ambiguous, _keep_both)
             text = f"{name}: {tally} whose weaker reading averages over 0.1 ≥ {needed}"
             parts += on_enough([at_least("C14", text, keeping, needed)], rows)
             long = rows.melt(list(rows.columns.drop(READINGS)), READINGS, "reading", "p")
@@ -80,7 +96,7 @@ def last_probe_claim(uas: pd.DataFrame, n_layers: int) -> list[Part]:
     for _, own in uas.drop("embed", errors="ignore").items():
         margins.append(own.get(last, float("nan")) - own.drop(last, errors="ignore").min())
     text = "its UAS minus the lowest other block's < 0"
-    return [bounded("C16", text, across_sets(margins), high=0)]
+    return [bounded("C16", text, across_sets(margins, SIGNED_UNIT), high=0)]
 
 
 def recall_claims(recall: pd.DataFrame, n_layers: int) -> list[Part]:
@@ -92,8 +108,8 @@ def recall_claims(recall: pd.DataFrame, n_layers: int) -> list[Part]:
         ("the embedding", rows[depth < 0], 0.5),
         ("upper-middle layers", rows[upper], 0.25),
     ):
-        recalled = per_set(own, lambda rows: rows["recall"].mean())
-        lead = per_set(own, lambda rows: (rows["recall"] - rows["chance"]).mean())
+        recalled = per_set(own, lambda rows: rows["recall"].mean(), PROPORTION)
+        lead = per_set(own, lambda rows: (rows["recall"] - rows["chance"]).mean(), SIGNED_UNIT)
         parts.append(at_least("C17", f"recall at {where} ≥ {least}", recalled, least))
         parts.append(bounded("C17", f"recall at {where} minus chance > 0", lead, low=0))
     return parts

@@ -31,7 +31,15 @@ from gardenpath.claims.parts import (
 from gardenpath.claims.wording import in_words, listed, literal
 from gardenpath.data.contrasts import title
 from gardenpath.runs.run import Run, Tables
-from gardenpath.stats.intervals import Estimate, bootstrap, gap, mean, side_by_side
+from gardenpath.stats.intervals import (
+    PROPORTION,
+    Estimate,
+    gap,
+    jackknife,
+    mean,
+    ratio,
+    side_by_side,
+)
 
 SOME_SHARE = 0.1  # of the distance between two sentences' predictions
 SOME_BITS = 0.1
@@ -101,7 +109,7 @@ def _shares(timeline: pd.DataFrame, stages: list[str]) -> tuple[pd.DataFrame, li
 
 def excess_lean(timeline: pd.DataFrame, role: str) -> Estimate:
     """How much further the active features lean to the garden path than in the control."""
-    return bootstrap(*_shares(timeline, [role]), _excess)
+    return jackknife(*_shares(timeline, [role]), _excess, limits=(-2, 2))
 
 
 def feature_claims(timeline: pd.DataFrame) -> list[Part]:
@@ -109,7 +117,7 @@ def feature_claims(timeline: pd.DataFrame) -> list[Part]:
     for name, rows in _structures(timeline):
         rows = rows.replace({"role": {"next word": "after", "word after": "after"}})
         wide, columns = _shares(rows, ["noun", "after"])
-        left = bootstrap(wide, columns, lambda *shares: _excess(*shares[4:]) / _excess(*shares[:4]))
+        left = jackknife(wide, columns, lambda *shares: _excess(*shares[4:]) / _excess(*shares[:4]))
         text = "excess lean on the two words after the turning word, over that at the noun < 0.5"
         why = "even at the noun, the features do not reliably lean further than in the control."
         part = _part("RC3", name, text, left, high=0.5)
@@ -121,10 +129,11 @@ def probe_claims(parses: pd.DataFrame) -> list[Part]:
     parts = []
     for name, rows in _structures(parses[parses["role"] == "word after"]):
         wide = side_by_side(rows, "version", "subject")
+        behind = gap(wide, CONTROL, GARDEN_PATH, PROPORTION)
         text = f"probability of the right parse, control minus garden path < {SOME_PROBABILITY}"
-        part = _part("RC4", name, text, gap(wide, CONTROL, GARDEN_PATH), high=SOME_PROBABILITY)
+        part = _part("RC4", name, text, behind, high=SOME_PROBABILITY)
         why = "the probe does not reliably find the right parse even in the control."
-        parts.append(_gated(part, mean(wide, CONTROL).low > 0.5, why))
+        parts.append(_gated(part, mean(wide, CONTROL, PROPORTION).low > 0.5, why))
     return parts
 
 
@@ -133,7 +142,7 @@ def lead_over_random(copies: pd.DataFrame, where: str) -> Estimate:
     rows = copies[copies["where"] == where]
     wide = side_by_side(rows, "features", "closed")
     wide = wide.merge(side_by_side(rows.assign(features="apart"), "features", "apart"))
-    return bootstrap(wide, ["syntactic", "random", "apart"], lambda s, r, apart: (s - r) / apart)
+    return ratio(wide, ("syntactic", "random"), "apart")
 
 
 def copy_claims(copies: pd.DataFrame) -> list[Part]:
@@ -150,7 +159,7 @@ def block_claims(blocks: pd.DataFrame) -> list[Part]:
     parts = []
     for name, rows in _structures(garden_path_effect(blocks, "cost", ["blocked"])):
         wide = side_by_side(rows, "blocked", "effect")
-        extra = bootstrap(wide, ["verb", "noun", "other word"], lambda v, n, o: (v + n) / 2 - o)
+        extra = jackknife(wide, ["verb", "noun", "other word"], lambda v, n, o: (v + n) / 2 - o)
         text = f"extra cost of blocking the verb or noun, beyond other words > {SOME_BITS} bits"
         parts.append(_part("RC6", name, text, extra, low=SOME_BITS))
     return parts

@@ -17,7 +17,7 @@ from gardenpath.claims.wording import in_words, literal, named
 from gardenpath.data.contrasts import title
 from gardenpath.runs.model_names import GEMMA
 from gardenpath.runs.run import Run, Tables
-from gardenpath.stats.intervals import across_sets, gap, mean, side_by_side
+from gardenpath.stats.intervals import PROPORTION, across_sets, gap, mean, side_by_side
 
 _ONE_ANSWER = 0.9  # a model that gives this share of one answer has no accuracy to lose
 
@@ -39,7 +39,7 @@ def why_unanswerable(controls: pd.DataFrame, condition: str) -> str:
 def _overlap_parts(name: str, overlaps: pd.DataFrame) -> list[Part]:
     parts, table = [], overlaps.groupby("comparison")
     for measure, bound in (("IoU with positions", 0.02), ("IoU without positions", 0.05)):
-        value = across_sets(list(table[measure].get_group("question circuit")))
+        value = across_sets(list(table[measure].get_group("question circuit")), PROPORTION)
         part = bounded("C19", f"{name}: {measure} < {bound}", value, high=bound)
         if not table[measure].get_group("two halves").mean() >= bound:
             (part,) = untestable([part], "Even two halves' parse circuits overlap this little.")

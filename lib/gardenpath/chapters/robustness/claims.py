@@ -28,7 +28,7 @@ from gardenpath.claims.reversal import (
 from gardenpath.claims.wording import describe_shortfalls, in_words, listed, literal
 from gardenpath.data.contrasts import title
 from gardenpath.runs.run import Run, Tables
-from gardenpath.stats.intervals import bootstrap, gap, mean, ratio, side_by_side
+from gardenpath.stats.intervals import PROPORTION, gap, mean, ratio, side_by_side
 
 RIVALS = {"neurons": "raw neurons", "mean direction": "a difference of means"}
 MEASURES = {"delta_p": "Δp", "m": "m"}
@@ -56,19 +56,19 @@ _ONLY_TWO = "These exist for NP/Z and NP/S only."
 
 
 def _by_feature(table: pd.DataFrame) -> pd.DataFrame:
-    """Intervals then resample features, and cover the other settings as sets."""
+    """Intervals then take features as clusters, and cover the other settings as sets."""
     keys = {"cluster": table.groupby(["site", "feature"]).ngroup()}
     return table.assign(**keys, repeat=table.get("setting", 0))
 
 
 def span_claims(spans: pd.DataFrame) -> list[Part]:
     table = _by_feature(spans)
-    lead = gap(table, "within", "random")
+    lead = gap(table, "within", "random", PROPORTION)
     return [
         bounded(
             "R13",
             "share of a direction within the other span > 0.5",
-            mean(table, "within"),
+            mean(table, "within", PROPORTION),
             low=0.5,
         ),
         bounded("R13", "that, minus its share in a span of random features > 0", lead, low=0),
@@ -104,9 +104,10 @@ def control_claims(controls: pd.DataFrame, towards_gp: Mapping[str, bool]) -> li
     """On m, since an untrained model's probabilities are too small to move whatever happens."""
     parts = []
     for name, wide in towards_goal(controls, towards_gp, "intervention", "m"):
+        helps = wide["targeted"].mean() > wide["none"].mean()
+        size_of_shift = ("targeted", "none") if helps else ("none", "targeted")
         for control, before in (("shuffled labels", "none"), ("untrained", "untrained, none")):
-            columns = [control, before, "targeted", "none"]
-            share = bootstrap(wide, columns, lambda c, b, t, n: (c - b) / abs(t - n))
+            share = ratio(wide, (control, before), size_of_shift)
             part = bounded(
                 "R4", f"{name}, {control}: share of the shift in m < 0.5", share, high=0.5
             )
@@ -139,7 +140,7 @@ def unseen_goal_claims(unseen: pd.DataFrame, towards_gp: Mapping[str, bool]) -> 
             rows, "intervention", "p_gp" if towards_gp[str(condition)] else "p_non_gp"
         )
         m = side_by_side(rows, "intervention", "m")
-        share = bootstrap(m, ["random", "targeted", "none"], lambda r, t, n: (r - n) / (t - n))
+        share = ratio(m, ("random", "none"), ("targeted", "none"))
         both = [
             bounded(
                 "R18",
