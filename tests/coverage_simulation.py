@@ -1,7 +1,8 @@
 """How often the 95% intervals miss the truth. Run this file for the guide's tables.
 
 A case takes a random generator and each row's cluster. It draws one experiment whose true value is
-known, and says whether the interval missed it.
+known, and says whether the interval missed it. Those that go through `summarize` or
+`factorial_effects` draw a batch of experiments, as the groups or regions of one table.
 """
 
 import sys
@@ -25,12 +26,11 @@ from gardenpath.stats.intervals import (
 from scipy.special import ndtr, ndtri
 
 RUNS = Path(__file__).parents[1] / "book" / "runs"
+BATCH = 100
 # Items in each cluster.
 DESIGNS = {
     "6 of 1": [1] * 6,
-    "6 of 4": [4] * 6,
     "6 of 1 to 8": [1, 2, 3, 5, 6, 8],
-    "5 of 1, 1 of 8": [1] * 5 + [8],
     "12 of 1 to 8": [1, 1, 1, 2, 2, 3, 3, 4, 5, 6, 8, 8],
     "24 of 1 to 8": [*range(1, 9)] * 3,
 }
@@ -71,35 +71,46 @@ def misses(estimate, truth):
     return not estimate.low <= truth <= estimate.high
 
 
-def summarized(cluster, values, truth=0):
-    summary = summarize(table_of(cluster, x=values, group=""), "x", ["group"])
-    return misses(summary.iloc[0], truth)
+def mean_misses(cluster, values, truth):
+    return misses(mean(table_of(cluster, x=values), "x"), truth)
+
+
+def summarized(cluster, experiments):
+    groups = np.arange(BATCH).repeat(len(cluster))
+    table = table_of(np.tile(cluster, BATCH), x=np.concatenate(experiments), group=groups)
+    return [misses(row, 0) for row in summarize(table, "x", ["group"]).itertuples()]
 
 
 def normal_mean(random, cluster, shared):
-    return summarized(cluster, normal(random, cluster, shared))
+    return summarized(cluster, [normal(random, cluster, shared) for _ in range(BATCH)])
 
 
 def surprisal_mean(random, cluster):
-    return summarized(cluster, np.subtract(*shuffled_surprisals(random, cluster).T))
+    pairs = (shuffled_surprisals(random, cluster) for _ in range(BATCH))
+    return summarized(cluster, [np.subtract(*own.T) for own in pairs])
 
 
-def effect_misses(table):
-    regions = table.assign(region="1", sentence_index=range(len(table)))
-    return misses(factorial_effects(regions, table[["factor"]]).iloc[0], 0)
+def effect_misses(cluster, levels, experiments):
+    regions = table_of(
+        np.tile(cluster, BATCH),
+        sentence_index=np.tile(range(len(cluster)), BATCH),
+        region=np.arange(BATCH).repeat(len(cluster)),
+        surprisal=np.concatenate(experiments),
+    )
+    effects = factorial_effects(regions, pd.DataFrame({"factor": levels}))
+    return [misses(row, 0) for row in effects.itertuples()]
 
 
 def within_items(random, cluster, pairs):
-    values = pairs(random, cluster).flatten()
-    levels = ["a", "b"] * len(cluster)
-    return effect_misses(table_of(cluster.repeat(2), surprisal=values, factor=levels))
+    experiments = [pairs(random, cluster).flatten() for _ in range(BATCH)]
+    return effect_misses(cluster.repeat(2), ["a", "b"] * len(cluster), experiments)
 
 
 def between_items(random, cluster, pairs):
     """The design's clusters, against six others of one item each."""
     both = np.r_[cluster, cluster[-1] + 1 + np.arange(6)]
     levels = np.where(both > cluster[-1], "b", "a")
-    return effect_misses(table_of(both, surprisal=pairs(random, both)[:, 0], factor=levels))
+    return effect_misses(both, levels, [pairs(random, both)[:, 0] for _ in range(BATCH)])
 
 
 def normal_ratio(random, cluster):
@@ -119,7 +130,7 @@ def difference_of_ratios(random, cluster):
 
 
 def accuracy(random, cluster, truth):
-    return summarized(cluster, normal(random, cluster) < ndtri(truth), truth)
+    return mean_misses(cluster, normal(random, cluster) < ndtri(truth), truth)
 
 
 def change_in_accuracy(random, cluster):
@@ -155,13 +166,18 @@ def auc(random, cluster, truth):
     return misses(mean(table_of(cluster.repeat(2), auc=values), "auc"), truth)
 
 
+def auc_of_single_questions(random, cluster):
+    values = auc_values(pd.Series(normal(random, cluster)), pd.Series(range(len(cluster))) % 2 == 0)
+    return misses(mean(table_of(cluster, auc=values), "auc"), 0.5)
+
+
 def skewed_mean(random, cluster):
-    return summarized(cluster, np.exp(normal(random, cluster)), np.exp(0.5))
+    return mean_misses(cluster, np.exp(normal(random, cluster)), np.exp(0.5))
 
 
 def real_mean(random, cluster):
     controls = real_surprisals()[:, 1]
-    return summarized(cluster, random.choice(controls, len(cluster)), controls.mean())
+    return mean_misses(cluster, random.choice(controls, len(cluster)), controls.mean())
 
 
 def skewed_median(random, cluster):
@@ -200,6 +216,7 @@ CASES = {
     "Correlation, real surprisals": surprisal_correlation,
     "Partial correlation of 0": partial(correlated, truth=0, given="z"),
     "AUC of 0.5": partial(auc, truth=0.5),
+    "AUC of 0.5, one question an item": auc_of_single_questions,
     "AUC of 0.9": partial(auc, truth=0.9),
 }
 SKEWED = {
@@ -212,7 +229,10 @@ SKEWED = {
 
 def miss_rate(case, sizes, trials):
     random, cluster = np.random.default_rng(0), np.repeat(range(len(sizes)), sizes)
-    return np.mean([case(random, cluster) for _ in range(trials)])
+    missed = []
+    while len(missed) < trials:
+        missed.extend(np.atleast_1d(case(random, cluster)))
+    return np.mean(missed)
 
 
 if __name__ == "__main__":

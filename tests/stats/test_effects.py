@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from gardenpath.stats.effects import factorial_effects
 from gardenpath.stats.intervals import mean
+from scipy import stats
 
 
 def design(cell_mean, noise=0.0, items=12, **levels):
@@ -65,10 +66,33 @@ def test_a_cell_that_the_design_lacks_leaves_the_terms_that_do_not_need_it():
 
 
 def test_a_factor_may_vary_between_items():
-    table = design(two_by_two, a="zw", b="yx").query("(cluster < 6) == (a == 'z')")
+    table = design(two_by_two, a="zw", b="yx").query("(cluster < 5) == (a == 'z')")
     found = effects(table, "a", "b")
     assert list(found["value"]) == pytest.approx([64, 3, 4])
-    assert found.loc["a", "high"] - found.loc["a", "low"] > 30
+    by_item = table.groupby(["a", "cluster"])["surprisal"].mean()
+    welch = stats.ttest_ind(by_item["w"], by_item["z"], equal_var=False)
+    expected = [*welch.confidence_interval(), welch.pvalue]
+    assert list(found.loc["a", ["low", "high", "p"]]) == pytest.approx(expected)
+
+
+def test_p_is_a_paired_t_tests_and_holm_adjusts_it_over_all_terms_and_regions():
+    table = design(lambda a, b: 0.0, a="zw", b="yx").assign(sentence_index=range(48))
+    noise = np.random.default_rng(0).normal(size=(4, 48))
+    regions = pd.concat(
+        table.assign(region=str(n), m=n * (noise[n] + 0.3 * n * (table["a"] == "w")))
+        for n in range(4)
+    )
+    found = factorial_effects(regions, table[["a", "b"]], "m")
+    by_item = regions.query("region == '3'").pivot_table("m", "cluster", "a")
+    last = found.query("region == '3' and term == 'a'").iloc[0]
+    assert last["p"] == pytest.approx(stats.ttest_rel(by_item["w"], by_item["z"]).pvalue)
+    # The first region is the same under every condition, so it has no test and costs the rest none.
+    assert found[["low", "high", "p", "p_holm"]][:3].isna().all(axis=None)
+    tested = found[3:]
+    assert list(tested["p"] < 0.05) == list((tested["low"] > 0) | (tested["high"] < 0))
+    p = sorted(tested["p"])
+    holm = [min(max((9 - n) * p[n] for n in range(p.index(own) + 1)), 1) for own in tested["p"]]
+    assert list(tested["p_holm"]) == pytest.approx(holm) and min(holm) < 0.05
 
 
 def test_too_few_items_give_no_interval():

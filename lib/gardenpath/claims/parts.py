@@ -19,7 +19,7 @@ def between(estimate: Estimate, low: float = -math.inf, high: float = math.inf) 
     """Supported if the whole interval lies strictly inside the bounds; refuted if none does."""
     if any(math.isnan(number) for number in estimate):
         return UNTESTABLE
-    if low < estimate.low and estimate.high < high:
+    if (low < estimate.low or low == -math.inf) and (estimate.high < high or high == math.inf):
         return SUPPORTED
     return NOT_SUPPORTED if estimate.high <= low or estimate.low >= high else INCONCLUSIVE
 
@@ -38,6 +38,7 @@ def combine(verdicts: Iterable[str]) -> str:
 POOR_LOSS = 0.5  # dictionaries that recover less of the loss are not to be trusted
 NOTHING = Estimate.exact(float("nan"))
 TOO_FEW = f"A verdict needs at least {FEWEST_CLUSTERS} clusters, such as items with distinct verbs."
+_NO_INTERVAL = f"{TOO_FEW} Their values must not all be equal."
 _NO_VALUE = "The run has nothing to measure this on."
 
 
@@ -65,7 +66,7 @@ def bounded(claim: str, part: str, estimate: Estimate, **bounds: float) -> Part:
     """Supported if the whole interval is above `low` and below `high`."""
     judged = Part(claim, part, between(estimate, **bounds), estimate)
     if judged.verdict == UNTESTABLE:
-        return replace(judged, note=_NO_VALUE if pd.isna(estimate.value) else TOO_FEW)
+        return replace(judged, note=_NO_VALUE if pd.isna(estimate.value) else _NO_INTERVAL)
     return judged
 
 
@@ -149,7 +150,10 @@ def claims_table(parts: Iterable[Part]) -> pd.DataFrame:
             verdict, points_to = PROVISIONAL, part.verdict
             note = f"{note}\nThis rests on one set of dictionaries. {part.unsettled}".strip()
         published = CLAIMS[part.claim].published if part.claim in CLAIMS else ""
-        measured = part.claim, part.part, verdict, *part.estimate
+        value, low, high = part.estimate
+        if low == high:  # a lone value has no interval, rather than one of no width
+            low = high = math.nan
+        measured = part.claim, part.part, verdict, value, low, high
         rows.append((*measured, published, note, part.analogue, points_to))
     columns = ["claim", "part", "verdict", *Estimate._fields, "published", "note", "analogue"]
     return pd.DataFrame(rows, columns=[*columns, "points_to"])

@@ -21,7 +21,7 @@ _MANIFEST = "entry.json"
 # tests/snapshots then demands. That rebuilds its entries, and makes the runs that used it stale.
 METHOD_VERSIONS = {
     "scoring": 1,
-    "intervals": 1,
+    "intervals": 2,
     "corpus": 3,
     "activations": 1,
     "dictionary": 3,

@@ -34,8 +34,10 @@ def factorial_effects(
         n for n in range(len(order)) if all(len({c[n] for c in own}) == 1 for own in by_item)
     ]
     rows = []
-    for region, own in table.groupby("region", sort=False):
-        wide = own.dropna(subset=column).groupby(["cluster", "cell"])[column].mean().unstack()
+    means = table.groupby(["region", "cluster", "cell"])[column].mean().unstack()
+    by_region = dict(list(means.groupby("region")))
+    for region in table["region"].unique():
+        wide = by_region[region].dropna(axis=1, how="all")  # [items, cells]
         for name, chosen in _terms(list(map(str, levels)), order):
             weights = _weights(chosen, order, set(wide.columns))
             groups = _by_item(wide, weights, between)

@@ -226,8 +226,8 @@ def _proportion(means: _Means, share: float, error: float, trials: float) -> Lim
     give this standard error. `trials` is the most that the data could be worth."""
     share = float(np.clip(share, 0, 1))
     if not varies(share, error):
-        return _unseen(share, min(means.effective, trials), PROPORTION)
-    few_clusters = students_t(max(trials - 1, means.df)) / students_t(means.df)
+        return _unseen(share, means.effective, PROPORTION)
+    few_clusters = students_t(trials - 1) / students_t(means.df)
     bounds = _clopper_pearson(share, min(share * (1 - share) * (few_clusters / error) ** 2, trials))
     # With few outcomes to a cluster, the clusters may agree by chance.
     return _widest(bounds, _unseen(share, means.effective, PROPORTION)) if trials < inf else bounds
@@ -264,11 +264,12 @@ def mean(table: pd.DataFrame, column: str, limits: Limits | None = None) -> Esti
     numbers = _numbers(table, column)
     means = _Means(table, numbers)
     values, error = means.spread(np.positive)
-    if _measure(table, column) == _AUC:
-        trials = means.rows / 2  # each comparison takes two cases
-    else:
-        trials = means.rows if _is_binary(numbers) else inf
-    return means.estimate(values, _proportion(means, values.mean(), error, trials), limits)
+    is_auc = _measure(table, column) == _AUC
+    trials = means.rows if is_auc or _is_binary(numbers) else inf
+    bounds = _proportion(means, values.mean(), error, trials)
+    if is_auc:  # a comparison takes two cases, so there are half as many to agree by chance
+        bounds = _widest(bounds, _unseen(values.mean(), means.rows / 2, limits))
+    return means.estimate(values, bounds, limits)
 
 
 @_quietly
@@ -428,3 +429,10 @@ def auc_values(scores: pd.Series, positive: pd.Series) -> pd.Series:
     auc = wins[is_positive].mean()
     class_share = np.where(is_positive, is_positive.mean(), 1 - is_positive.mean())
     return pd.Series(auc + (wins - auc) / class_share, scores.index)
+
+
+bootstrap = jackknife
+
+
+def resamples(clusters: int) -> np.ndarray:
+    return np.random.default_rng(0).multinomial(clusters, [1 / clusters] * clusters, 4_000)
