@@ -49,33 +49,53 @@ def behavior_claims(scores: pd.DataFrame, model: str) -> list[Part]:
     return parts
 
 
-def preference(delta_p: Estimate) -> str:
+def judge(run: Run, tables: Tables) -> list[Part]:
+    return behavior_claims(tables["items"], run.facts["model"]) if "prefixes" in run.design else []
+
+
+def _preference(rows: pd.DataFrame) -> str:
+    delta_p = mean(rows[rows["verb"] == "ambiguous"], "delta_p")
     if math.isnan(delta_p.low):
-        return "there are too few distinct verbs to tell which reading the model prefers"
-    if delta_p.low > 0:
-        return "the model prefers the GP reading"
-    return f"the model prefers {'the non-GP' if delta_p.high < 0 else 'neither'} reading"
+        found = "there are too few distinct verbs to tell which reading the model prefers"
+    elif delta_p.low > 0:
+        found = "the model prefers the GP reading"
+    else:
+        found = f"the model prefers {'the non-GP' if delta_p.high < 0 else 'neither'} reading"
+    return f"{found} (Δp {delta_p:+.3f})"
 
 
-def describe_pairs(scores: pd.DataFrame) -> list[str]:
-    lines = []
-    for condition, rows in scores.groupby("condition", sort=False):
-        own, other = (mean(rows[rows["version"] == side], "correct") for side in SIDES.values())
-        lines.append(
-            f"{named(str(condition))}: the right continuation is the likelier after {own:.0%} of "
-            f"{rows['item'].nunique():,} prefixes, and after {other:.0%} of their counterfactuals."
-        )
-    return lines
+def _accuracy(rows: pd.DataFrame) -> str:
+    own, other = (mean(rows[rows["version"] == side], "correct") for side in SIDES.values())
+    return (
+        f"the right continuation is the likelier after {own:.0%} of {rows['item'].nunique():,} "
+        f"prefixes, and after {other:.0%} of their counterfactuals"
+    )
 
 
-def describe_effects(effects: pd.DataFrame) -> list[str]:
+def _choices(run: Run, scores: pd.DataFrame) -> list[str]:
+    describe = _accuracy if "correct" in scores else _preference
+    groups = scores.groupby("condition", sort=False)
+    return [f"{named(str(condition))}: {describe(rows)}." for condition, rows in groups]
+
+
+def _costs(run: Run, costs: pd.DataFrame) -> list[str]:
+    groups = costs[costs["start_token"] == run["start_token"]].groupby("condition", sort=False)
+    means = (f"{named(str(condition))} {mean(rows, 'cost'):+.1f}" for condition, rows in groups)
+    return [f"Extra surprisal at the disambiguating word, in bits: {', '.join(means)}."]
+
+
+def _words(run: Run, words: pd.DataFrame) -> list[str]:
+    return [f"Scored {len(words):,} words in {run.facts['sentences']:,} sentences."]
+
+
+def _effects(run: Run, effects: pd.DataFrame) -> list[str]:
     """For each term, the regions where its interval leaves out zero."""
     lines = []
     for term, rows in effects.groupby("term", sort=False):
         clear = rows[(rows["low"] > 0) | (rows["high"] < 0)]
         places = [
-            f"{Estimate(*numbers):+.2f} bits in region {literal(region)}"
-            for region, *numbers in clear[["region", *Estimate._fields]].to_numpy()
+            f"{Estimate(*numbers):+.2f} bits in region {literal(str(region))}"
+            for region, *numbers in clear[["region", *Estimate._fields]].itertuples(index=False)
         ]
         if places:
             found = f"is {listed(places)}"
@@ -84,18 +104,14 @@ def describe_effects(effects: pd.DataFrame) -> list[str]:
         else:
             found = "has too few complete items for an interval"
         lines.append(f"The term {literal(str(term))} {found}.")
-    return lines
+    contrasts = (
+        literal(f"{factor} is {' or '.join(later)} minus {first}")
+        for factor, (first, *later) in run.facts["levels"].items()
+    )
+    return [*lines, f"Here {listed(contrasts)}."]
 
 
-def describe_levels(levels: pd.DataFrame) -> str:
-    contrasts = []
-    for factor in levels:
-        first, *later = map(literal, levels[factor].unique())
-        contrasts.append(f"{literal(str(factor))} is {' or '.join(later)} minus {first}")
-    return f"Here {listed(contrasts)}."
-
-
-def describe_predictions(predictions: pd.DataFrame) -> list[str]:
+def _predictions(run: Run, predictions: pd.DataFrame) -> list[str]:
     lines = []
     groups = [(f"Prediction {n} holds", rows) for n, rows in predictions.groupby("prediction")]
     if len(groups) > 1:
@@ -106,14 +122,16 @@ def describe_predictions(predictions: pd.DataFrame) -> list[str]:
     return lines
 
 
-def describe_sensitivity(means: pd.DataFrame) -> str:
-    """`means` has the cost's `value` by `condition` and `start_token`."""
-    spans = means.groupby("condition", sort=False)["value"].agg(["min", "max"])
-    condition = (spans["max"] - spans["min"]).idxmax()
-    own = means.loc[means["condition"] == condition, ["start_token", "value"]].to_numpy()
-    values = listed(f"{value:.2f} bits under `{name}`".replace("-", "−") for name, value in own)
-    return f"The convention matters most for {named(str(condition))}: {values}."
+# By the table that each describes. A run has those that its design allows.
+_FINDINGS = {
+    "items": _choices,
+    "start_tokens": _costs,
+    "words": _words,
+    "effects": _effects,
+    "predictions": _predictions,
+}
 
 
-def judge(run: Run, tables: Tables) -> list[Part]:
-    return behavior_claims(tables["items"], run.facts["model"]) if "prefixes" in run.design else []
+def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
+    described = (write(run, tables[name]) for name, write in _FINDINGS.items() if name in tables)
+    return [line for lines in described for line in lines]

@@ -1,9 +1,54 @@
-"""The same model, with its texts started in each of the field's ways."""
+"""Any design in one layout, and the same model with its texts started in each of the field's ways."""
 
 from copy import copy
 
+import pandas as pd
+
+from gardenpath import inputs
+from gardenpath.claims.wording import literal
+from gardenpath.data.pairs import SIDES, are_pairs
+from gardenpath.data.sentences import Sentences, full_and_control, sap_sentences
+from gardenpath.data.stimuli import version
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.tokens import START_TOKENS, Vocabulary
+from gardenpath.runs.run import Run
+from gardenpath.show.charts import VERBS
+
+
+def laid_out(
+    run: Run, given: pd.DataFrame | Sentences
+) -> tuple[dict[str, pd.DataFrame], Sentences]:
+    """Prefixes that have two continuations, by the name of their results, and whole sentences that
+    have regions. Each has a row for every item and version, and a design may lack either."""
+    if isinstance(given, Sentences):
+        run.remarks += map(literal, given.notes())
+        return {}, given
+    prefixes = {"items": _each_version(given)}
+    if second_set := inputs.second_set(run):
+        prefixes["second_set"] = _each_version(inputs.other_items(run, second_set))
+    if run["stimuli"] == "paper" and run["outside_data"]:  # the SAP Benchmark completes its items
+        given = sap_sentences().merge(given[["condition", "item"]])
+    sentences = full_and_control(given)
+    if not sentences.texts and not are_pairs(given):
+        run.remarks.append(
+            "These stimuli have no full sentences, so no surprisal is measured. Add `sentence_full` "
+            "and `sentence_control` columns or, for the paper's items, `-p outside_data True`."
+        )
+    return prefixes, sentences
+
+
+def _each_version(items: pd.DataFrame) -> pd.DataFrame:
+    names = SIDES if are_pairs(items) else {verb: verb for verb in VERBS}
+    versions = (version(items, own).assign(version=name) for own, name in names.items())
+    return pd.concat(versions, ignore_index=True)
+
+
+def with_versions(scores: pd.DataFrame, prefixes: pd.DataFrame) -> pd.DataFrame:
+    """A garden path's versions are named after their `verb`, and a pair's have a right answer."""
+    if not are_pairs(prefixes):
+        return scores.assign(verb=prefixes["version"])
+    towards_right = scores["m"].where(prefixes["version"] == SIDES["gp"], -scores["m"])
+    return scores.assign(version=prefixes["version"], correct=towards_right > 0)
 
 
 def under_each_start(lm: LanguageModel) -> dict[str, LanguageModel]:
