@@ -82,15 +82,16 @@ for name, rows in prefixes.items():  # `items` and, with outside data, a `second
 # ## Whole sentences, region by region
 #
 # A word's **surprisal** is −log₂ p(word) given the words before it, in bits. A region's is the sum
-# over its words.
+# over its words. Only a **start token** can predict a first word, so a region or a prediction that
+# includes one is scored after that token.
 
 # %% tags=["for-prefixes", "for-sentences"]
-words = sentences.words(gp.word_surprisal(lm, sentences.texts))
-regions = gp.by_region(words)
+words, regions = gp.sentence_surprisal(lm, sentences)
 
 # %% tags=["hide-input", "for-sentences"]
 if "sentences" in run.design:
     run.facts["sentences"] = len(sentences.texts)
+    method.note_scoring(run, lm, regions)
     tables["words"], tables["regions"] = map(sentences.with_own_columns, (words, regions))
     regions = gp.labelled_regions(sentences, regions)
     figures.show_regions(regions)

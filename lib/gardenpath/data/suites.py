@@ -119,7 +119,9 @@ def _blimp(path: Path) -> tuple[list[dict], list[Formula], str]:
             continue
         where = f"{path.name}, line {number},"
         pair = _parsed(line, where)
-        texts = {name: _field(pair, f"sentence_{name}", str, where) for name in ("good", "bad")}
+        is_jblimp = isinstance(pair, dict) and "good_sentence" in pair
+        field = "{}_sentence" if is_jblimp else "sentence_{}"
+        texts = {name: _field(pair, field.format(name), str, where) for name in ("good", "bad")}
         own = {"item": pair.get("pairID", number), "paradigm": pair.get("UID", "")}
         for (name, text), regions in zip(
             texts.items(), _around_change(*texts.values()), strict=True

@@ -23,7 +23,7 @@ KEYS = ["condition", "item", "cluster"]
 @dataclass(frozen=True)
 class Prompt:
     index: int  # the item's position in its table
-    ids: tuple[int, ...]
+    ids: tuple[int, ...]  # up to the last token that no continuation changes
     roles: tuple[str, ...]  # one a token
     continuations: tuple[tuple[int, ...], ...]
     all_roles: tuple[str, ...] = ()  # its file's, some of which only other items may have
@@ -59,8 +59,7 @@ def encode(vocabulary: Vocabulary, items: pd.DataFrame) -> list[Prompt]:
         text = item["text"]
         try:
             _check_item(item, len(prompts[0].continuations) if prompts else None)
-            tokens = vocabulary.encode(text, template=template)
-            endings = [vocabulary.continuation(text, c, template) for c in item["continuations"]]
+            tokens, endings = vocabulary.branch(text, item["continuations"], template)
         except InputError as error:
             problems.append(f"{name}: {error}")
             continue
@@ -75,6 +74,21 @@ def encode(vocabulary: Vocabulary, items: pd.DataFrame) -> list[Prompt]:
         raise InputError(listing("Some items cannot be scored:", problems))
     vocabulary.warn_of_typed_tokens(plain_texts)
     return prompts
+
+
+def describe_joins(vocabulary: Vocabulary, items: pd.DataFrame) -> list[str]:
+    """For a run's page: which items are not scored at the end of their prefix, as it stands."""
+    prompts = encode(vocabulary, items)
+    whole = (vocabulary.encode(text).ids for text in items["text"])
+    joined = [prompt for prompt, ids in zip(prompts, whole, strict=True) if prompt.ids != ids]
+    if not joined:
+        return []
+    started = sum(prompt.roles[0] == "bos" and not vocabulary.bos for prompt in joined)
+    return [
+        f"In {len(joined):,} prefixes, such as item {items['item'].iloc[joined[0].index]}'s, a "
+        "continuation joins the last token. They are scored from the last token that stays the same"
+        + (f", which for {started:,} is a start token put before them." if started else ".")
+    ]
 
 
 def _check_item(item: dict[Any, Any], expected_continuations: int | None) -> None:

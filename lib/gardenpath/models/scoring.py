@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from gardenpath.messages import progress
-from gardenpath.models.boundaries import boundary_log_prob
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.prompts import Batch, batches, encode, with_keys
+from gardenpath.models.surprisal import boundary_log_prob
 from gardenpath.models.tokens import WORD_END
 
 

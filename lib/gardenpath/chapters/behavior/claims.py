@@ -112,13 +112,18 @@ def _effects(run: Run, effects: pd.DataFrame) -> list[str]:
 
 
 def _predictions(run: Run, predictions: pd.DataFrame) -> list[str]:
-    lines = []
-    groups = [(f"Prediction {n} holds", rows) for n, rows in predictions.groupby("prediction")]
+    judged = predictions.dropna(subset="holds").astype({"holds": bool})
+    identical = predictions.loc[predictions["holds"].isna(), "item"].unique()
+    groups = [(f"Prediction {n} holds", rows) for n, rows in judged.groupby("prediction")]
     if len(groups) > 1:
-        groups.append(("All hold", predictions.groupby("item", as_index=False)["holds"].all()))
+        complete = judged[~judged["item"].isin(identical)]
+        groups.append(("All hold", complete.groupby("item", as_index=False)["holds"].all()))
+    lines = []
     for subject, rows in groups:
         share = mean(rows.assign(cluster=rows["item"]), "holds")
         lines.append(f"{subject} for {rows['holds'].sum():,} of {len(rows):,} items: {share:.0%}.")
+    if len(identical):
+        lines.append(f"Items left out because their sentences are identical: {len(identical):,}.")
     return lines
 
 

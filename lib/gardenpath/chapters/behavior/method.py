@@ -5,12 +5,12 @@ from copy import copy
 import pandas as pd
 
 from gardenpath import inputs
-from gardenpath.claims.wording import literal
+from gardenpath.claims.wording import listed, literal
 from gardenpath.data.pairs import SIDES, are_pairs
 from gardenpath.data.sentences import Sentences, full_and_control, sap_sentences
 from gardenpath.data.stimuli import version
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.tokens import START_TOKENS, Vocabulary
+from gardenpath.models.tokens import START_TOKENS
 from gardenpath.runs.run import Run
 from gardenpath.show.charts import VERBS
 
@@ -51,13 +51,33 @@ def with_versions(scores: pd.DataFrame, prefixes: pd.DataFrame) -> pd.DataFrame:
     return scores.assign(version=prefixes["version"], correct=towards_right > 0)
 
 
+def note_scoring(run: Run, lm: LanguageModel, regions: pd.DataFrame) -> None:
+    """Record which regions were given a start token, and say why any has no surprisal."""
+    started = regions.loc[regions["after_start_token"], "region"]
+    added = run["start_token"] == "default" and not lm.vocabulary.usual.bos
+    run.facts["start_token_added"] = names = list(started.unique()) if added else []
+    if names and lm.vocabulary.bos:
+        run.remarks.append(
+            "A prediction includes the first word, so a start token was put before it."
+        )
+    elif names:
+        run.remarks.append(
+            f"A region that includes the first word ({literal(listed(names))}) was scored after a "
+            "start token. In `words.csv` there is none, so first words are empty."
+        )
+    if missing := regions["surprisal"].isna().sum():
+        reason = "lie inside another region's token"
+        if not lm.vocabulary.document_start:
+            reason = (
+                f"include a first word, which this model has no start token to predict, or {reason}"
+            )
+        run.warn(f"{missing:,} regions have no surprisal and are left out. They {reason}.")
+
+
 def under_each_start(lm: LanguageModel) -> dict[str, LanguageModel]:
     """By the value of `start_token`. They share one network and the run's `word_boundary`."""
-    tokenizer, models = lm.vocabulary.tokenizer, {}
-    plain = Vocabulary.of(tokenizer, lm.vocabulary.context)
-    can_add = tokenizer.bos_token_id is not None or tokenizer.eos_token_id is not None
-    for name in START_TOKENS if can_add else ["default"]:
+    models, boundary = {}, "corrected" if lm.vocabulary.corrected else "leading"
+    for name in START_TOKENS if lm.vocabulary.document_start else ["default"]:
         models[name] = copy(lm)
-        boundary = "corrected" if lm.vocabulary.corrected else "leading"
-        models[name].vocabulary = plain.following(name, boundary)
+        models[name].vocabulary = lm.vocabulary.usual.following(name, boundary)
     return models
