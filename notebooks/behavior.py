@@ -138,6 +138,9 @@ if "surprisal" in tables:
 # An **effect** is a factor's second level minus its first, averaged over the other factors. An
 # **interaction** such as a:b is the difference of those differences. Each is worked out within
 # items, and an item that lacks one of a term's cells is left out of that term.
+#
+# Many terms in many regions give many chances of a false alarm, so each t test's p value is also
+# adjusted by **Holm's method**, and the finding rests on that.
 
 # %% tags=["for-factors"]
 if "factors" in run.design:

@@ -13,6 +13,7 @@ from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import Estimate, gap, mean, side_by_side
 
 NEAR_ZERO = 0.05  # the equivalence bound on Δp
+ALPHA = 0.05  # for a p value that is adjusted over all terms and regions
 
 
 def behavior_claims(scores: pd.DataFrame, model: str) -> list[Part]:
@@ -89,26 +90,32 @@ def _words(run: Run, words: pd.DataFrame) -> list[str]:
 
 
 def _effects(run: Run, effects: pd.DataFrame) -> list[str]:
-    """For each term, the regions where its interval leaves out zero."""
+    """For each term, the regions where it is reliable after Holm's adjustment."""
     lines = []
     for term, rows in effects.groupby("term", sort=False):
-        clear = rows[(rows["low"] > 0) | (rows["high"] < 0)]
+        clear = rows[rows["p_holm"] < ALPHA]
         places = [
             f"{Estimate(*numbers):+.2f} bits in region {literal(str(region))}"
             for region, *numbers in clear[["region", *Estimate._fields]].itertuples(index=False)
         ]
         if places:
             found = f"is {listed(places)}"
-        elif rows["low"].notna().any():
+        elif rows["p"].notna().any():
             found = "is not reliably different from zero in any region"
         else:
-            found = "has too few complete items for an interval"
+            found = "cannot be tested: too few items are complete, or it is the same in all"
         lines.append(f"The term {literal(str(term))} {found}.")
     contrasts = (
         literal(f"{factor} is {' or '.join(later)} minus {first}")
         for factor, (first, *later) in run.facts["levels"].items()
     )
-    return [*lines, f"Here {listed(contrasts)}."]
+    lines.append(f"Here {listed(contrasts)}.")
+    if tests := effects["p"].count():
+        lines.append(
+            f"A term is named where p < {ALPHA} after Holm's adjustment for {tests:,} tests. The 95% "
+            "intervals are not adjusted."
+        )
+    return lines
 
 
 def _predictions(run: Run, predictions: pd.DataFrame) -> list[str]:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from gardenpath.chapters.behavior.claims import ALPHA
 from gardenpath.claims.wording import listed, named
 from gardenpath.data.contrasts import title
 from gardenpath.show.charts import DELTA_P, VERBS, dots, intervals, lines
@@ -65,13 +66,18 @@ def show_effects(effects: pd.DataFrame) -> None:
     shown = _drawn(effects.dropna(subset="value"), "term", "region")
     if shown.empty:
         return
-    by_region = shown.assign(region="region " + shown["region"])
-    chart(
-        intervals(by_region, "region", "effect (bits)", panel="term"),
-        "Each term in each region, with 95% intervals over items. They are not corrected for "
-        "the number of regions and terms.",
+    reliable = f"adjusted p < {ALPHA}"
+    by_region = shown.assign(
+        region="region " + shown["region"],
+        test=(shown["p_holm"] < ALPHA).map({True: reliable, False: "not reliable"}),
     )
-    table(shown, "The same, in bits.", 2)
+    chart(
+        intervals(by_region, "region", "effect (bits)", "test", panel="term"),
+        f"Each term in each region. It is reliable if p < {ALPHA} after Holm's adjustment for all "
+        "terms and regions. The 95% intervals over items are not adjusted.",
+    )
+    p_values = {name: shown[name].map("{:.2g}".format, "ignore") for name in ("p", "p_holm")}
+    table(shown.assign(**p_values), "The same, in bits.", 2)
 
 
 def show_predictions(predictions: pd.DataFrame) -> None:
