@@ -43,8 +43,8 @@ from .data.folds import by_unseen_verb as by_unseen_verb
 from .data.folds import subsample as subsample
 from .data.folds import swap_halves as swap_halves
 from .data.folds import transfer as transfer
+from .data.formulas import judge_predictions as judge_predictions
 from .data.pairs import both_sides as both_sides
-from .data.predictions import judge_predictions as judge_predictions
 from .data.questions import easy_questions as easy_questions
 from .data.questions import load_questions as load_questions
 from .data.rules import load_rules as load_rules
@@ -65,6 +65,7 @@ from .models.asking import prompt_trials as prompt_trials
 from .models.loading import load_model as load_model
 from .models.loading import with_random_weights as with_random_weights
 from .models.scoring import score as score
+from .models.surprisal import sentence_surprisal as sentence_surprisal
 from .models.surprisal import word_surprisal as word_surprisal
 from .probes.decoding import next_word_baseline as next_word_baseline
 from .probes.readout import action_probabilities as action_probabilities

@@ -8,12 +8,13 @@ import pandas as pd
 
 from gardenpath.circuits.label_files import load_labels, paper_nodes, require_rule_dictionaries
 from gardenpath.circuits.labels import label_by_contrast, label_features
+from gardenpath.claims.wording import literal
 from gardenpath.data.cautions import SHOWN
 from gardenpath.data.contrasts import LABELS, UNCLEAR
 from gardenpath.data.examples import holds_examples, load_examples
 from gardenpath.data.folds import IN_SAMPLE, Fold, subsample, swap_halves, transfer
 from gardenpath.data.label_table import read_labels
-from gardenpath.data.pairs import are_pairs
+from gardenpath.data.pairs import are_pairs, both_sides
 from gardenpath.data.questions import PAPER_FILES, load_questions, open_questions
 from gardenpath.data.roles import has_own_roles
 from gardenpath.data.rules import load_rules, require_places
@@ -24,7 +25,8 @@ from gardenpath.messages import InputError
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.loading import load_model
 from gardenpath.models.precision import precision_warning
-from gardenpath.models.prompts import encode
+from gardenpath.models.prompts import describe_joins
+from gardenpath.models.surprisal import reader_of
 from gardenpath.probes.store import folder_probes, trained_probes
 from gardenpath.runs.cache import method_version
 from gardenpath.runs.declarations import CHAPTERS
@@ -173,15 +175,19 @@ def model(run: Run, given: pd.DataFrame | Sentences | None = None) -> LanguageMo
     conventions = {name: run[name] for name in ("start_token", "word_boundary")}
     revision = None if run["revision"] == "main" else run["revision"]
     lm = load_model(run["model"], run["device"], run["dtype"], revision=revision, **conventions)
+    if isinstance(given, Sentences):
+        lm = reader_of(lm, given)
     method_version("scoring")
     run.model_revision = lm.revision
     run.facts |= {"model": lm.name, "n_layers": lm.n_layers, "model_used": _how_it_runs(lm)}
     for name in ("stimuli", "questions"):
         if name in run.parameters:
             _warn_of_text(run, name, lm.vocabulary.special_tokens)
+    if isinstance(
+        given, pd.DataFrame
+    ):  # an item that cannot be scored stops the run before training
+        run.remarks += map(literal, describe_joins(lm.vocabulary, both_sides(given)))
     given = load_stimuli() if given is None else given
-    if isinstance(given, pd.DataFrame):
-        encode(lm.vocabulary, given)  # an item that cannot be scored stops the run before training
     if rough := precision_warning(lm, given.texts if isinstance(given, Sentences) else given):
         run.warn(rough)
     return lm

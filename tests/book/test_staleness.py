@@ -57,7 +57,7 @@ def test_a_method_an_input_and_a_parameters_meaning_make_a_run_stale(checkout):
 
 
 def test_wording_moved_code_a_rule_and_an_unused_method_do_not(checkout):
-    edit(checkout / NOTEBOOK, "Small dots are items", "Each small dot is an item")
+    edit(checkout / NOTEBOOK, "People slow down", "Readers slow down")
     edit(checkout / CLAIMS, "NEAR_ZERO = 0.05", "NEAR_ZERO = 0.06")
     edit(checkout / VERSIONS, '"clamps": ', '"clamps": 9')
     (checkout / CLAIMS).rename(checkout / "lib/gardenpath/elsewhere.py")

@@ -5,8 +5,8 @@ import pytest
 from gardenpath.cli.main import main
 from gardenpath.data.downloads import fetch
 from gardenpath.data.folds import swap_halves
+from gardenpath.data.formulas import compares_first_words, judge_predictions
 from gardenpath.data.pairs import both_sides
-from gardenpath.data.predictions import judge_predictions, unequal_first_words
 from gardenpath.data.regions import words_of
 from gardenpath.data.roles import align, carry_over, changed_roles, roles_in_order, words_by_role
 from gardenpath.data.sentences import load_sentences
@@ -172,14 +172,13 @@ def test_a_suite_is_joined_with_spaces_and_judged_item_by_item(tmp_path):
     read = load_sentences(saved(tmp_path, "suite.json", suite(formulas)))
     assert read.texts[:2] == ["If we eat fish swim", "If we eat , cod go"]
     assert list(judge_predictions(read, by_letters(read))["holds"]) == [True, True, False, False]
-    assert unequal_first_words(read) == 0
     respelled = suite(formulas).replace('_number": 1,', '_number": "1",').replace(": 2,", ": 2.0,")
     assert load_sentences(saved(tmp_path, "other.json", respelled)).regions == read.regions
     read = load_sentences(
         saved(tmp_path, "suite.json", suite(["(3;%a%) = 4", "(1;%a%) < (1;%b%)"], "mean"))
     )
     assert list(judge_predictions(read, by_letters(read))["holds"]) == [True, False, False, False]
-    assert unequal_first_words(read) == 1
+    assert compares_first_words(read)
 
 
 @pytest.mark.parametrize(

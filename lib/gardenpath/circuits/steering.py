@@ -27,6 +27,7 @@ from gardenpath.saes.store import Dictionaries
 MAX_TOKENS = 64
 COPY = [*NODE, "source_role"]  # the columns of a table of copies
 _SAMPLED_TOKENS, _NEXT_WORDS = 6, 5
+_NEW_WORDS = (" the", " a")  # continuations that leave a sentence's tokens as they are
 
 
 def word_role(number: int) -> str:
@@ -95,6 +96,13 @@ def predict(
     text = lm.vocabulary.tokenizer.decode(sampled[0])
     log_probs = scores[0, 0].cpu().double()  # an unlikely phrase is below float32's range
     log_odds = measures(log_probs[None])["m"].item()
+    if prompt.ids != lm.vocabulary.encode(item["text"].item()).ids and (
+        item["continuations"].item() != _NEW_WORDS
+    ):  # a continuation joined the last token, but what comes next must follow all of the sentence
+        whole = predict(
+            lm, saes, item.assign(continuations=[_NEW_WORDS]), plan, seed, copies, source
+        )
+        return replace(whole, probabilities=log_probs.exp().tolist(), log_odds=log_odds)
     return Prediction(log_probs.exp().tolist(), list(next_words), text, log_odds)
 
 

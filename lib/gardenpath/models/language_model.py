@@ -77,7 +77,9 @@ class LanguageModel:
     def start_tokens(self) -> list[int]:
         """The ids that open or divide documents, wherever they fall."""
         tokenizer = self.vocabulary.tokenizer
-        return sorted({tokenizer.bos_token_id, tokenizer.eos_token_id} - {None})
+        return sorted(
+            {tokenizer.bos_token_id, tokenizer.eos_token_id, *self.vocabulary.bos} - {None}
+        )
 
     @property
     def key(self) -> dict[str, str]:
