@@ -13,6 +13,7 @@ from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import Estimate, gap, mean, side_by_side
 
 NEAR_ZERO = 0.05  # the equivalence bound on Δp
+ALPHA = 0.05  # for a p value that is adjusted over all terms and regions
 
 
 def behavior_claims(scores: pd.DataFrame, model: str) -> list[Part]:
@@ -49,71 +50,100 @@ def behavior_claims(scores: pd.DataFrame, model: str) -> list[Part]:
     return parts
 
 
-def preference(delta_p: Estimate) -> str:
+def judge(run: Run, tables: Tables) -> list[Part]:
+    return behavior_claims(tables["items"], run.facts["model"]) if "prefixes" in run.design else []
+
+
+def _preference(rows: pd.DataFrame) -> str:
+    delta_p = mean(rows[rows["verb"] == "ambiguous"], "delta_p")
     if math.isnan(delta_p.low):
-        return "there are too few distinct verbs to tell which reading the model prefers"
-    if delta_p.low > 0:
-        return "the model prefers the GP reading"
-    return f"the model prefers {'the non-GP' if delta_p.high < 0 else 'neither'} reading"
+        found = "there are too few distinct verbs to tell which reading the model prefers"
+    elif delta_p.low > 0:
+        found = "the model prefers the GP reading"
+    else:
+        found = f"the model prefers {'the non-GP' if delta_p.high < 0 else 'neither'} reading"
+    return f"{found} (Δp {delta_p:+.3f})"
 
 
-def describe_pairs(scores: pd.DataFrame) -> list[str]:
+def _accuracy(rows: pd.DataFrame) -> str:
+    own, other = (mean(rows[rows["version"] == side], "correct") for side in SIDES.values())
+    return (
+        f"the right continuation is the likelier after {own:.0%} of {rows['item'].nunique():,} "
+        f"prefixes, and after {other:.0%} of their counterfactuals"
+    )
+
+
+def _choices(run: Run, scores: pd.DataFrame) -> list[str]:
+    describe = _accuracy if "correct" in scores else _preference
+    groups = scores.groupby("condition", sort=False)
+    return [f"{named(str(condition))}: {describe(rows)}." for condition, rows in groups]
+
+
+def _costs(run: Run, costs: pd.DataFrame) -> list[str]:
+    groups = costs[costs["start_token"] == run["start_token"]].groupby("condition", sort=False)
+    means = (f"{named(str(condition))} {mean(rows, 'cost'):+.1f}" for condition, rows in groups)
+    return [f"Extra surprisal at the disambiguating word, in bits: {', '.join(means)}."]
+
+
+def _words(run: Run, words: pd.DataFrame) -> list[str]:
+    return [f"Scored {len(words):,} words in {run.facts['sentences']:,} sentences."]
+
+
+def _effects(run: Run, effects: pd.DataFrame) -> list[str]:
+    """For each term, the regions where it is reliable after Holm's adjustment."""
     lines = []
-    for condition, rows in scores.groupby("condition", sort=False):
-        own, other = (mean(rows[rows["version"] == side], "correct") for side in SIDES.values())
+    for term, rows in effects.groupby("term", sort=False):
+        clear = rows[rows["p_holm"] < ALPHA]
+        places = [
+            f"{Estimate(*numbers):+.2f} bits in region {literal(str(region))}"
+            for region, *numbers in clear[["region", *Estimate._fields]].itertuples(index=False)
+        ]
+        if places:
+            found = f"is {listed(places)}"
+        elif rows["p"].notna().any():
+            found = "is not reliably different from zero in any region"
+        else:
+            found = "cannot be tested: too few items are complete, or it is the same in all"
+        lines.append(f"The term {literal(str(term))} {found}.")
+    contrasts = (
+        literal(f"{factor} is {' or '.join(later)} minus {first}")
+        for factor, (first, *later) in run.facts["levels"].items()
+    )
+    lines.append(f"Here {listed(contrasts)}.")
+    if tests := effects["p"].count():
         lines.append(
-            f"{named(str(condition))}: the right continuation is the likelier after {own:.0%} of "
-            f"{rows['item'].nunique():,} prefixes, and after {other:.0%} of their counterfactuals."
+            f"A term is named where p < {ALPHA} after Holm's adjustment for {tests:,} tests. The 95% "
+            "intervals are not adjusted."
         )
     return lines
 
 
-def describe_effects(effects: pd.DataFrame) -> list[str]:
-    """For each term, the regions where its interval leaves out zero."""
-    lines = []
-    for term, rows in effects.groupby("term", sort=False):
-        clear = rows[(rows["low"] > 0) | (rows["high"] < 0)]
-        places = [
-            f"{Estimate(*numbers):+.2f} bits in region {literal(region)}"
-            for region, *numbers in clear[["region", *Estimate._fields]].to_numpy()
-        ]
-        if places:
-            found = f"is {listed(places)}"
-        elif rows["low"].notna().any():
-            found = "is not reliably different from zero in any region"
-        else:
-            found = "has too few complete items for an interval"
-        lines.append(f"The term {literal(str(term))} {found}.")
-    return lines
-
-
-def describe_levels(levels: pd.DataFrame) -> str:
-    contrasts = []
-    for factor in levels:
-        first, *later = map(literal, levels[factor].unique())
-        contrasts.append(f"{literal(str(factor))} is {' or '.join(later)} minus {first}")
-    return f"Here {listed(contrasts)}."
-
-
-def describe_predictions(predictions: pd.DataFrame) -> list[str]:
-    lines = []
-    groups = [(f"Prediction {n} holds", rows) for n, rows in predictions.groupby("prediction")]
+def _predictions(run: Run, predictions: pd.DataFrame) -> list[str]:
+    judged = predictions.dropna(subset="holds").astype({"holds": bool})
+    identical = predictions.loc[predictions["holds"].isna(), "item"].unique()
+    groups = [(f"Prediction {n} holds", rows) for n, rows in judged.groupby("prediction")]
     if len(groups) > 1:
-        groups.append(("All hold", predictions.groupby("item", as_index=False)["holds"].all()))
+        complete = judged[~judged["item"].isin(identical)]
+        groups.append(("All hold", complete.groupby("item", as_index=False)["holds"].all()))
+    lines = []
     for subject, rows in groups:
         share = mean(rows.assign(cluster=rows["item"]), "holds")
         lines.append(f"{subject} for {rows['holds'].sum():,} of {len(rows):,} items: {share:.0%}.")
+    if len(identical):
+        lines.append(f"Items left out because their sentences are identical: {len(identical):,}.")
     return lines
 
 
-def describe_sensitivity(means: pd.DataFrame) -> str:
-    """`means` has the cost's `value` by `condition` and `start_token`."""
-    spans = means.groupby("condition", sort=False)["value"].agg(["min", "max"])
-    condition = (spans["max"] - spans["min"]).idxmax()
-    own = means.loc[means["condition"] == condition, ["start_token", "value"]].to_numpy()
-    values = listed(f"{value:.2f} bits under `{name}`".replace("-", "−") for name, value in own)
-    return f"The convention matters most for {named(str(condition))}: {values}."
+# By the table that each describes. A run has those that its design allows.
+_FINDINGS = {
+    "items": _choices,
+    "start_tokens": _costs,
+    "words": _words,
+    "effects": _effects,
+    "predictions": _predictions,
+}
 
 
-def judge(run: Run, tables: Tables) -> list[Part]:
-    return behavior_claims(tables["items"], run.facts["model"]) if "prefixes" in run.design else []
+def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
+    described = (write(run, tables[name]) for name, write in _FINDINGS.items() if name in tables)
+    return [line for lines in described for line in lines]
