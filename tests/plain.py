@@ -25,7 +25,7 @@ def log_prob(lm, prompt, continuation, edits=None):
 
     with ExitStack() as hooks:
         for name, edit in (edits or {}).items():
-            site = lm.sites[name]
+            site = lm.patch_sites[name]
             module = lm.network.base_model.get_submodule(site.module)
             if site.side == "input":
                 hooks.enter_context(module.register_forward_pre_hook(before(edit)))

@@ -5,6 +5,9 @@ import re
 from gardenpath.messages import InputError
 
 KINDS = ("attn", "mlp", "resid")  # in the order that a block computes them
+# Patching also reaches all of a layer's heads or neurons, and single ones such as `head_3_5`.
+UNITS = {"head": "heads", "neuron": "neurons"}
+_ORDER = ("embed", "heads", "head", "attn", "neurons", "neuron", "mlp", "resid")
 _TERM = re.compile(r"embed|(all|attn|mlp|resid)(?:_(\d+)(?:-(\d+))?|/([1-9]\d*))?")
 SYNTAX = (
     "all, or a comma-separated list such as embed,resid (a kind), mlp_3 (a site), "
@@ -30,8 +33,13 @@ def kind_of(site: str) -> str:
     return site.split("_")[0]
 
 
+def unit_of(site: str) -> int:
+    """The number of a head or a neuron within its layer."""
+    return int(site.split("_")[2])
+
+
 def site_order(site: str) -> tuple[int, int]:
-    return layer_of(site), ("embed", *KINDS).index(kind_of(site))
+    return layer_of(site), _ORDER.index(kind_of(site))
 
 
 def parse_terms(selection: str) -> list[re.Match[str]]:

@@ -4,7 +4,8 @@ import plain
 import pytest
 import tiny
 import torch
-from gardenpath.circuits.interchange import State, learn_direction
+from gardenpath.circuits.carriers import learn_direction
+from gardenpath.circuits.patching import State
 from gardenpath.models.prompts import encode
 
 
@@ -63,6 +64,15 @@ def test_every_feature_and_the_error_give_the_sources_state(lm, items):
         assert list(wide["no error"]) != pytest.approx(list(wide["state"]), abs=1e-2)
     # The last layer's state decides the output alone.
     assert list(wide["all"]) == pytest.approx(list(wide.reset_index()["gap"]), abs=1e-4)
+
+
+def test_states_need_no_dictionaries(lm, items):
+    plans = {"state": State("resid_1", "noun"), "heads": [State("head_1_2", "noun")]}
+    found, patched = gp.interchange(lm, None, items, plans), gp.patch(lm, items, plans)
+    assert list(found["moved"]) == pytest.approx(list(patched["moved"])) and found["moved"].all()
+    features = pd.DataFrame({"site": ["resid_1"], "role": ["noun"], "feature": [3]})
+    with pytest.raises(gp.InputError, match="needs dictionaries"):
+        gp.interchange(lm, None, items, {"features": features})
 
 
 def test_slips_are_refused(lm, items):

@@ -1,179 +1,76 @@
-"""Interchange: copying features' values from one version of an item to another.
+"""Interchange: patching a dictionary's features from one version of an item to another.
 
 Copying feature i adds (f_i of the source - f_i here) d_i at a role's tokens. All of a plan's
 copies act in one pass, so later sites encode activations that are already edited. No strength
 is chosen, and every value is one that the model produced.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss, normalize
 
 from gardenpath.circuits.attribution import ERROR, NODE
-from gardenpath.circuits.checks import require_columns, require_known, require_roles
-from gardenpath.data.stimuli import version
-from gardenpath.messages import InputError, progress
+from gardenpath.circuits.checks import require_columns, require_known
+from gardenpath.circuits.patching import Copy, Patcher, State, States, copies_of, matched
+from gardenpath.messages import InputError
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.prompts import (
-    Batch,
-    Prompt,
-    batches,
-    encode,
-    known_roles,
-    pad,
-    prompts_key,
-    with_keys,
-)
-from gardenpath.models.scoring import margin
+from gardenpath.models.prompts import Batch, Prompt, pad, prompts_key, with_keys
 from gardenpath.models.tracing import Edit
 from gardenpath.runs.cache import Entry
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries
-from gardenpath.sites import layer_of
-
-
-@dataclass(frozen=True)
-class State:
-    """A plan that needs no dictionary: the whole activation, or its part along a unit vector."""
-
-    site: str
-    role: str
-    direction: tuple[float, ...] = ()
-
 
 # A table has `site`, `role` and `feature`; feature -1 is the error.
-Plan: TypeAlias = pd.DataFrame | State
+Plan: TypeAlias = pd.DataFrame | States
 
 
-def aligned(batch: Batch, sources: Sequence[Prompt], role: str) -> Tensor:
-    """[4, n]: each token's row and place in the batch, and its source's number and place.
-
-    Where a role's tokens differ in number, they are matched from its end.
-    """
-    number_of = {prompt.index: number for number, prompt in enumerate(batch.prompts)}
-    places = []
-    for row, owner in enumerate(batch.owners):
-        number = number_of[owner]
-        here = np.flatnonzero(batch.roles[row] == role)[::-1]
-        there = np.flatnonzero(np.array(sources[number].roles) == role)[::-1]
-        places += [(row, a, number, b) for a, b in zip(here, there, strict=False)]
-    return torch.tensor(places, dtype=torch.long, device=batch.ids.device).view(-1, 4).T
-
-
-def _feature_change(sae: Dictionary, features: Tensor, x: Tensor, source: Tensor) -> Tensor:
-    """What copying `features` from source adds to x, both [n, width]."""
-    moves = sae.encode(source) - sae.encode(x)
+def _with_features(
+    dictionary: Callable[[], Dictionary], features: Tensor, own: Tensor, source: Tensor
+) -> Tensor:
+    sae = dictionary()
+    moves = sae.encode(source) - sae.encode(own)
     real = features[features != ERROR]
     change = moves[:, real] @ sae.w_dec[real]
     if len(real) < len(features):
-        change += source - x - moves @ sae.w_dec
-    return change
+        change += source - own - moves @ sae.w_dec
+    return own + change
 
 
-class Copier:
-    """Runs several plans side by side."""
+def _copies(
+    lm: LanguageModel, saes: Dictionaries | None, plans: Sequence[Plan]
+) -> list[list[Copy]]:
+    if saes is None:
+        if any(isinstance(plan, pd.DataFrame) for plan in plans):
+            raise InputError("A plan of features needs dictionaries. Without any, give states.")
+        return [copies_of(lm, plan) for plan in plans]  # type: ignore[arg-type]
+    dictionary = lru_cache(maxsize=1)(saes.__getitem__)  # a large one is read from disk each time
 
-    def __init__(self, lm: LanguageModel, saes: Dictionaries, plans: Sequence[Plan]) -> None:
-        self.lm, self.saes, self.plans = lm, saes, len(plans)
-        # By site: a plan's number, a role, and either features or a state.
-        self._copies: dict[str, list[tuple[int, str, Tensor | State]]] = defaultdict(list)
-        for number, plan in enumerate(plans):
-            if isinstance(plan, State):
-                require_known("site", [plan.site], lm.sites)
-                self._copies[plan.site].append((number, plan.role, plan))
-            else:
-                self._add_features(number, plan)
-        self.roles = {role for copies in self._copies.values() for _, role, _ in copies}
-
-    def _add_features(self, number: int, plan: pd.DataFrame) -> None:
+    def of_features(plan: pd.DataFrame) -> list[Copy]:
         require_columns(plan, NODE, "A plan")
-        require_known("site with a dictionary named", plan["site"], self.saes.sites)
+        require_known("site with a dictionary named", plan["site"], saes.sites)
+        copies = []
         for (site, role), rows in plan.groupby(["site", "role"], dropna=False):
-            last = self.saes[str(site)].n_features - 1
+            last = dictionary(str(site)).n_features - 1
             if not rows["feature"].isin(range(ERROR, last + 1)).all():
                 raise InputError(
                     f"{site} has features 0 to {last} only, and {ERROR} for its error."
                 )
-            features = torch.tensor(rows["feature"].unique().astype(int), device=self.lm.device)
-            self._copies[str(site)].append((number, str(role), features))
+            features = torch.tensor(rows["feature"].unique().astype(int), device=lm.device)
+            edit = partial(_with_features, partial(dictionary, str(site)), features)
+            copies.append(Copy(str(site), str(role), edit))
+        return copies
 
-    def edits(self, batch: Batch, sources: Sequence[Prompt], shared: int = 0) -> dict[str, Edit]:
-        """For a pass over one copy of the batch per plan. Each of its prompts has a source."""
-        if not self._copies:
-            return {}
-        recorded = self.lm.record(pad([s.ids for s in sources]).to(self.lm.device), self._copies)
-        places = {role: aligned(batch, sources, role) for role in self.roles}
-
-        def edit(site: str, x: Tensor) -> Tensor:
-            x = x.clone().unflatten(0, (self.plans, -1))  # [plans, rows, tokens, width]
-            sae = None
-            for plan, role, what in self._copies[site]:
-                row, place, number, source_place = places[role]
-                here, source = x[plan, row, place - shared], recorded[site][number, source_place]
-                if not isinstance(what, State):
-                    sae = sae or self.saes[site]  # a large one is read from disk each time
-                    change = _feature_change(sae, what, here, source)
-                elif what.direction:
-                    direction = x.new_tensor(what.direction)
-                    change = ((source - here) @ direction)[:, None] * direction
-                else:
-                    change = source - here
-                x[plan, row, place - shared] = here + change
-            return x.flatten(0, 1)
-
-        return {site: partial(edit, site) for site in self._copies}
-
-    def untouched(self, prompt: Prompt) -> int:
-        """How many leading tokens no plan edits; the last token is always left to run."""
-        places = (n for n, role in enumerate(prompt.roles) if role in self.roles)
-        return next(places, len(prompt.ids) - 1)
-
-
-def both_ways(
-    lm: LanguageModel, items: pd.DataFrame, others: pd.DataFrame | None = None
-) -> tuple[list[Prompt], list[Prompt]]:
-    """Bases and their sources: the first versions and then the second, against the reverse."""
-    if others is None:
-        require_columns(items, ["sentence_gp", "sentence_post"], "With no `others`, the stimuli")
-        items, others = version(items, "gp"), version(items, "post")
-    elif items[["condition", "item"]].to_numpy().tolist() != (
-        others[["condition", "item"]].to_numpy().tolist()
-    ):
-        raise InputError("The two versions should list the same items, in the same order.")
-    first = encode(lm.vocabulary, items)
-    second = encode(lm.vocabulary, others.assign(continuations=items["continuations"].to_list()))
-    second = [replace(prompt, index=prompt.index + len(first)) for prompt in second]
-    return first + second, second + first
-
-
-def _margins(copier: Copier, bases: Sequence[Prompt], sources: Sequence[Prompt]) -> Tensor:
-    """m [plans, prompts], each base taking its values from its source."""
-    lm, by_start = copier.lm, defaultdict(list)
-    for prompt in bases:
-        by_start[copier.untouched(prompt)].append(prompt)
-    budget = min(4 * lm.batch_tokens // copier.plans, 1024)
-    work = [(n, b) for n, group in by_start.items() for b in batches(group, budget, lm.device)]
-    m = torch.empty(copier.plans, len(bases))
-    for shared, batch in progress(work, "Interchanging"):
-        indices = [prompt.index for prompt in batch.prompts]
-        edits = copier.edits(batch, [sources[index] for index in indices], shared)
-        hidden = lm.run(batch.ids.repeat(copier.plans, 1), edits, shared=shared)
-        whole = torch.nn.functional.pad(hidden, (0, 0, shared, 0))  # nothing is read that early
-        m[:, indices] = margin(lm, batch, whole).cpu()
-    return m
+    return [of_features(p) if isinstance(p, pd.DataFrame) else copies_of(lm, p) for p in plans]
 
 
 def interchange(
     lm: LanguageModel,
-    saes: Dictionaries,
+    saes: Dictionaries | None,
     items: pd.DataFrame,
     plans: Mapping[Any, Plan],
     others: pd.DataFrame | None = None,
@@ -182,80 +79,40 @@ def interchange(
     `moved` m across it, as a mean over both directions. Cached.
 
     The versions are the GP-only and non-GP-only prefixes, or `items` and `others` row for row.
-    A plan's share of the gap is sum(moved) / sum(gap).
+    A plan's share of the gap is sum(moved) / sum(gap). Plans of states need no dictionaries.
     """
     if not isinstance(plans, Mapping) or not plans:
         raise InputError('Give plans by name, such as {"syntactic": nodes}.')
-    bases, sources = both_ways(lm, items, others)
     listed = list(plans.values())
-    copier = Copier(lm, saes, [pd.DataFrame(columns=NODE), *listed])
-    require_roles(copier.roles, known_roles(bases))
+    copies = _copies(lm, saes, listed)
+    patcher = Patcher(lm, items, others, {copy.site for plan in copies for copy in plan})
+    patcher.require([copy for plan in copies for copy in plan])
 
     def build() -> pd.DataFrame:
-        first, second = _margins(copier, bases, sources).double().chunk(2, dim=1)
-        moved = ((first[0] - first[1:]) + (second[1:] - second[0])) / 2  # [plans, items]
+        moves, gaps = patcher.moves(copies, patcher.positions(None))
         columns = {
-            "prompt": np.tile(range(len(items)), len(listed)),
-            "features": np.repeat(range(len(listed)), len(items)),
-            "moved": moved.flatten().numpy(),
-            "gap": (first[0] - second[0]).repeat(len(listed)).numpy(),
+            "prompt": np.repeat(range(len(items)), len(listed)),
+            "features": np.tile(range(len(listed)), len(items)),
+            "moved": moves.mean(1).flatten().numpy(),
+            "gap": gaps.numpy().repeat(len(listed)),
         }
         return pd.DataFrame(columns)
 
-    described = [vars(plan) if isinstance(plan, State) else plan[NODE] for plan in listed]
-    used = None if all(isinstance(plan, State) for plan in listed) else saes.key
-    key = {"model": lm.key, "saes": used, "prompts": prompts_key(bases), "plans": described}
+    has_features = any(isinstance(plan, pd.DataFrame) for plan in listed)
+    key = {
+        "model": lm.key,
+        "saes": saes.key if saes is not None and has_features else None,
+        "prompts": prompts_key(patcher.first + patcher.second),
+        "plans": [_described(plan) for plan in listed],
+    }
     table = Entry("interchange", key, f"{lm.name}, {len(listed)} plans").table(build)
     return with_keys(table.assign(features=table["features"].map(dict(enumerate(plans)))), items)
 
 
-_BATCH, _RATE = 8, 0.005
-
-
-def learn_direction(
-    lm: LanguageModel,
-    items: pd.DataFrame,
-    state: State,
-    steps: int = 60,
-    seed: int = 0,
-    others: pd.DataFrame | None = None,
-) -> State:
-    """Distributed alignment search (DAS): the one direction of a residual-stream `state` whose
-    interchange best makes each version of `items` behave like the other. Cached."""
-    bases, sources = both_ways(lm, items, others)
-
-    def build() -> pd.DataFrame:
-        everything = Batch(bases, lm.device)
-        wanted = margin(lm, everything, lm.run(everything.ids))[0].roll(len(items))  # the source's
-        ids = pad([source.ids for source in sources]).to(lm.device)
-        recorded = lm.record(ids, [state.site])[state.site]  # [prompts, tokens, width]
-        own = lm.record(everything.ids, [state.site])[state.site]  # [rows, tokens, width]
-        row, place, number, source_place = aligned(everything, sources, state.role)
-        changes = torch.zeros_like(own)
-        changes[row, place] = recorded[number, source_place] - own[row, place]
-
-        # Start from the mean difference between the versions.
-        is_first = torch.from_numpy(everything.owners < len(items)).to(lm.device)
-        raw = normalize(changes[is_first].sum((0, 1)), dim=0).requires_grad_()
-        optimiser = torch.optim.Adam([raw], _RATE)
-        generator = torch.Generator().manual_seed(int(seed))
-        for step in progress(range(steps), "Learning a direction"):
-            chosen = sorted(torch.randperm(len(bases), generator=generator)[:_BATCH].tolist())
-            batch = Batch([bases[index] for index in chosen], lm.device)
-            rows = [n for n, owner in enumerate(everything.owners) if owner in chosen]
-            x, change = (each[rows, : batch.ids.shape[1]] for each in (own, changes))
-            direction = normalize(raw, dim=0)
-            swapped = x + (change @ direction)[..., None] * direction
-            hidden = lm.run(batch.ids, resume=(layer_of(state.site) + 1, swapped))
-            optimiser.param_groups[0]["lr"] = _RATE * (1 - step / steps)
-            optimiser.zero_grad()
-            mse_loss(margin(lm, batch, hidden)[0], wanted[chosen]).backward()
-            optimiser.step()
-        return pd.DataFrame({"weight": normalize(raw.detach(), dim=0).cpu().numpy()})
-
-    key = {"model": lm.key, "prompts": prompts_key(bases), "state": vars(state)}
-    table = Entry("das", key | {"steps": steps, "seed": int(seed)}, lm.name).table(build)
-    return State(state.site, state.role, tuple(table["weight"].tolist()))
+def _described(plan: Plan) -> Any:
+    if isinstance(plan, pd.DataFrame):
+        return plan[NODE]
+    return vars(plan) if isinstance(plan, State) else [vars(state) for state in plan]
 
 
 def with_draws_averaged(copied: pd.DataFrame) -> pd.DataFrame:
@@ -263,3 +120,39 @@ def with_draws_averaged(copied: pd.DataFrame) -> pd.DataFrame:
     names = copied["features"].map(lambda name: name if isinstance(name, str) else "random")
     by = list(copied.filter(["condition", "item", "cluster", "features", "where"]))
     return copied.assign(features=names).groupby(by, sort=False, as_index=False).mean()
+
+
+def aligned(batch: Batch, sources: Sequence[Prompt], role: str) -> Tensor:
+    """[4, n]: each token's row and place in the batch, and its source's number and place."""
+    number_of = {prompt.index: number for number, prompt in enumerate(batch.prompts)}
+    places = [
+        (row, here, number_of[owner], there)
+        for row, owner in enumerate(batch.owners)
+        for here, there in matched(batch.roles[row], sources[number_of[owner]].roles, role)
+    ]
+    return torch.tensor(places, dtype=torch.long, device=batch.ids.device).view(-1, 4).T
+
+
+class Copier:
+    """The same copies as edits of an ordinary pass, for those who sample from it or read it whole."""
+
+    def __init__(self, lm: LanguageModel, saes: Dictionaries | None, plans: Sequence[Plan]) -> None:
+        self.lm = lm
+        self._copies = [copy for plan in _copies(lm, saes, plans) for copy in plan]
+        self.roles = {copy.role for copy in self._copies}
+
+    def edits(self, batch: Batch, sources: Sequence[Prompt]) -> dict[str, Edit]:
+        """Each of the batch's prompts has a source."""
+        if not (sites := {copy.site for copy in self._copies}):
+            return {}
+        recorded = self.lm.record(pad([s.ids for s in sources]).to(self.lm.device), sites)
+        places = {role: aligned(batch, sources, role) for role in self.roles}
+
+        def edit(site: str, x: Tensor) -> Tensor:
+            x = x.clone()
+            for copy in (copy for copy in self._copies if copy.site == site):
+                row, place, number, source_place = places[copy.role]
+                x[row, place] = copy.edit(x[row, place], recorded[site][number, source_place])
+            return x
+
+        return {site: partial(edit, site) for site in sites}

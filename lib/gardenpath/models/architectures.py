@@ -23,6 +23,9 @@ class Architecture:
     soft_cap: str | None = None  # the config field that caps the logits
     attention: str = "sdpa"
     block_tuple: bool = False  # a block returns its attention weights beside the residual stream
+    neurons: str = "mlp.down_proj"  # its input is the MLP's neurons
+    cache: str = "cache"  # the argument by which a block takes earlier keys and values
+    rotary_by_layer: bool = False  # each type of layer has rotary positions of its own
 
 
 _LLAMA = Architecture("layers", "self_attn", "mlp")
@@ -40,8 +43,12 @@ ARCHITECTURES = {
         "final_layer_norm",
         "attention.dense",
         parallel="use_parallel_residual",
+        neurons="mlp.dense_4h_to_h",
+        cache="layer_past",
     ),
-    "gpt2": Architecture("h", "attn", "mlp", "ln_f", "attn.c_proj", positions="wpe"),
+    "gpt2": Architecture(
+        "h", "attn", "mlp", "ln_f", "attn.c_proj", positions="wpe", neurons="mlp.c_proj"
+    ),
     "gpt_neo": Architecture(
         "h",
         "attn",
@@ -51,6 +58,8 @@ ARCHITECTURES = {
         positions="wpe",
         attention="eager",  # the only path that it has on a CPU
         block_tuple=True,
+        neurons="mlp.c_proj",
+        cache="layer_past",
     ),
     "opt": Architecture(
         "decoder.layers",
@@ -60,6 +69,7 @@ ARCHITECTURES = {
         "self_attn.out_proj",
         positions="decoder.embed_positions",
         first_position=2,
+        neurons="fc2",
     ),
     "llama": _LLAMA,
     "mistral": _LLAMA,
@@ -67,7 +77,7 @@ ARCHITECTURES = {
     "qwen3": _LLAMA,
     "olmo2": _NORMED_WRITERS,
     "gemma2": replace(_GEMMA, attention="eager"),  # the only path that caps attention scores
-    "gemma3_text": _GEMMA,
+    "gemma3_text": replace(_GEMMA, rotary_by_layer=True),
 }
 # Models that also read images, whose text part is loaded alone, with its weights renamed so.
 TEXT_PARTS = {"gemma3": {r"^language_model\.": "", r"^model\.language_model\.": "model."}}
@@ -80,6 +90,7 @@ class Site:
     side: str  # "input" or "output"
     width: int
     direct: bool = True  # a change here reaches the block's output unaltered, and by no other path
+    units: int = 1  # how many heads or neurons lie side by side in it
 
     @property
     def layer(self) -> int:
@@ -123,6 +134,26 @@ def sites_of(base_model: Any) -> dict[str, Site]:
         return Site(name, block, "output", width)
 
     return {name: site(name) for name in all_sites(config.num_hidden_layers)}
+
+
+def inner_sites_of(base_model: Any) -> dict[str, Site]:
+    """Each layer's heads and its neurons, which can be patched but have no dictionaries."""
+    config, sites = base_model.config, []
+    row = architecture_of(config.model_type)
+    for layer in range(config.num_hidden_layers):
+        for kind, path in (("heads", row.heads), ("neurons", row.neurons)):
+            module = f"{row.blocks}.{layer}.{path}"
+            width = base_model.get_submodule(module).weight.numel() // config.hidden_size
+            units = config.num_attention_heads if kind == "heads" else width
+            sites.append(Site(f"{kind}_{layer}", module, "input", width, False, units))
+    return {site.name: site for site in sites}
+
+
+def window_of(config: Any, layer: int) -> int | None:
+    """How many tokens a layer's attention reaches over, if its mask is what limits that."""
+    types = getattr(config, "layer_types", None)
+    slides = types is None or types[layer] == "sliding_attention"
+    return getattr(config, "sliding_window", None) if slides else None
 
 
 def writers_of(config: Any) -> list[Site]:

@@ -1,5 +1,6 @@
 """A loaded model, behind the one vocabulary that every experiment uses."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,6 +14,7 @@ from gardenpath.models.architectures import (
     ARCHITECTURES,
     Site,
     architecture_of,
+    inner_sites_of,
     missing_row,
     sites_of,
     writers_of,
@@ -21,7 +23,7 @@ from gardenpath.models.devices import keep_head_in_float32, total_memory
 from gardenpath.models.products import speed_up
 from gardenpath.models.tokens import Vocabulary
 from gardenpath.models.tracing import Edit, Tracer
-from gardenpath.sites import site_order
+from gardenpath.sites import UNITS, site_order
 
 
 @dataclass(eq=False)
@@ -68,6 +70,26 @@ class LanguageModel:
         self.require_sites()
         return self._sites
 
+    @cached_property
+    def patch_sites(self) -> dict[str, Site]:
+        """`sites`, and each layer's `heads` and `neurons`."""
+        return self.sites | inner_sites_of(self.network.base_model)
+
+    def locate(self, name: str) -> tuple[str, range | None]:
+        """The whole site that a name is in, and which columns of it a head or a neuron is."""
+        if name in self.patch_sites:
+            return name, None
+        if parts := re.fullmatch(r"(head|neuron)_(\d+)_(\d+)", str(name)):
+            site, unit = self.patch_sites.get(f"{UNITS[parts[1]]}_{parts[2]}"), int(parts[3])
+            if site and unit < site.units:
+                size = site.width // site.units
+                return site.name, range(unit * size, (unit + 1) * size)
+        heads, neurons = (self.patch_sites[f"{kind}_0"].units for kind in UNITS.values())
+        raise InputError(
+            f"There is no site {name!r} here. Use embed, resid_L, attn_L, mlp_L, head_L_H or "
+            f"neuron_L_N, with L below {self.n_layers}, H below {heads} and N below {neurons}."
+        )
+
     @property
     def tracer(self) -> Tracer:
         self.require_sites()
@@ -104,7 +126,8 @@ class LanguageModel:
     def run(self, ids: Tensor, edits: Mapping[str, Edit] | None = None, **options: Any) -> Tensor:
         """Final hidden states under edits by site name. `Tracer.run` explains the options."""
         edits = edits or {}
-        ordered = [(self.sites[name], edits[name]) for name in sorted(edits, key=site_order)]
+        sites = self.sites if edits.keys() <= self.sites.keys() else self.patch_sites
+        ordered = [(sites[name], edits[name]) for name in sorted(edits, key=site_order)]
         return self.tracer.run(ids, ordered, **options)
 
     def record(

@@ -7,9 +7,10 @@ from gardenpath import inputs
 from gardenpath.chapters.causal.claims import SHARED
 from gardenpath.circuits.attribution import ERROR, attribution_operations
 from gardenpath.circuits.clamps import clamping_operations
-from gardenpath.circuits.interchange import State, interchange
+from gardenpath.circuits.interchange import interchange
 from gardenpath.circuits.label_files import as_coded
 from gardenpath.circuits.labels import labelling_operations
+from gardenpath.circuits.patching import State
 from gardenpath.circuits.plans import STRENGTHS, feature_plans, variations
 from gardenpath.data.folds import Fold
 from gardenpath.data.pairs import are_pairs
