@@ -146,7 +146,7 @@ def test_screening_patches_the_largest_estimates_and_marks_them(lm, pairs, monke
     expected = whole["moved"].where(mixed["exact"], rough["moved"])
     np.testing.assert_allclose(mixed["moved"], expected, atol=1e-4)
     monkeypatch.setattr(patching, "_BUDGET", 1)
-    assert gp.patch(lm, pairs, "neuron_1", "last").query("exact")["site"].nunique() == 10
+    assert gp.patch(lm, pairs, "neuron_1", "last").query("exact")["site"].nunique() == 3
 
 
 def test_estimates_are_the_plain_gradients(lm, pairs):

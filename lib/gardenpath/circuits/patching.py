@@ -31,7 +31,7 @@ _PASS_TOKENS = 768  # enough for fast products, and few enough to stay near the 
 _GROUP_BYTES, _GROUP_TOKENS = 2e8, 2_048  # the clean activations of one group of items
 _GROUPS_KEPT = 5  # further groups are run afresh whenever they are needed
 _BUDGET = 6e12  # operations on a map's exact cells: about a minute on two cores
-_FEWEST_EXACT = 10
+_FEWEST_EXACT = 3
 
 
 @dataclass(frozen=True)
