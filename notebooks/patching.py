@@ -63,7 +63,7 @@ gp.show.table(
 
 
 # %%
-def in_each_condition(sites: str, at_last: bool | None, elsewhere: int | None) -> pd.DataFrame:
+def in_each_condition(sites: str, at_last: int, elsewhere: int | None) -> pd.DataFrame:
     """The last two say how many cells are exact: True is all, and None as many as time allows."""
     maps = []
     for role in dict.fromkeys(last.values()):
@@ -101,7 +101,7 @@ for name, own in conditions.items():
 # strongest heads at the last role attend to.
 
 # %%
-heads = in_each_condition("head", None, 5)
+heads = in_each_condition("head", 24, 5)
 attention = pd.concat(
     gp.attention_from(patcher, method.strongest_heads(heads, name, last[name]), last[name], own)
     for name, own in conditions.items()

@@ -108,6 +108,20 @@ def test_attention_keeps_to_its_window(tmp_path, pairs, kind, window):
     assert_as_with_hooks(lm, pairs[1:], [[State("resid_0", "changed"), State("mlp_1", "last")]])
 
 
+def test_a_copy_of_the_first_difference_is_run_from_the_source(lm):
+    rows = [
+        (1, "So him saw the old gate", "was galloping", "were", "So them saw the old gate"),
+        (2, "So him dog saw any", "him", "them", "So them give saw some"),
+        (3, "So saw him", "ever", "often", "So saw them"),
+    ]
+    pairs = gp.load_stimuli(pd.DataFrame(rows, columns=PAIRS.columns))
+    cells = [("embed", "changed"), ("resid_0", "changed"), ("resid_1", "changed_2")]
+    assert_as_with_hooks(lm, pairs, [[State(*cell)] for cell in cells])
+    ((group, _),) = gp.Patcher(lm, pairs).groups(np.arange(3))
+    swapped = [group._becomes_source(patching.copies_of(lm, State(*cell))) for cell in cells]
+    assert [int(each.sum()) for each in swapped] == [6, 6, 0]
+
+
 def test_corrected_word_boundaries(tiny_folder, pairs):
     lm = gp.load_model(tiny_folder, word_boundary="corrected")
     first, second = (gp.score(lm, gp.version(pairs, name))["m"] for name in ("gp", "post"))

@@ -23,11 +23,11 @@ from gardenpath.messages import InputError, progress
 from gardenpath.models.forecast import pass_cost
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import KEYS, Prompt, encode, known_roles, require_table, with_keys
-from gardenpath.models.reruns import Change, CleanRun, first_block, prefixes
+from gardenpath.models.reruns import Change, CleanRun, first_block, is_stream, prefixes
 from gardenpath.runs.cache import method_version
 from gardenpath.sites import KINDS, UNITS, kind_of, site_order
 
-_PASS_TOKENS = 768  # enough for fast products, and few enough to stay near the processor
+_PASS_TOKENS = 1_024  # enough for fast products, and few enough to stay near the processor
 _GROUP_BYTES, _GROUP_TOKENS = 2e8, 2_048  # the clean activations of one group of items
 _GROUPS_KEPT = 5  # further groups are run afresh whenever they are needed
 _BUDGET = 6e12  # operations on a map's exact cells: about a minute on two cores
@@ -134,6 +134,9 @@ class _Tokens(NamedTuple):
     source: np.ndarray
 
 
+_PAST = "\npast "  # before a role, it names all the tokens that follow that role's
+
+
 class Group:
     """Some items that are run together. Prompts 2n and 2n + 1 are the versions of `items[n]`."""
 
@@ -147,13 +150,39 @@ class Group:
         self._by_role: dict[str, _Tokens] = {}
         self._differing: dict[tuple[str, str], np.ndarray] = {}
 
+    def _places(self, prompt: int, role: str) -> list[tuple[int, int]]:
+        own, source = (self.run.prompts[n].roles for n in (prompt, prompt ^ 1))
+        places = matched(own, source, role.removeprefix(_PAST))
+        if not role.startswith(_PAST):
+            return places
+        end = self._lengths[[prompt, prompt ^ 1]].min()
+        return [(n, n) for n in range(places[0][0] + 1, end)] if places else []
+
+    def _becomes_source(self, plan: Sequence[Copy]) -> np.ndarray:
+        """[prompts]: whether the plan gives every token up to the end of its role the source's own
+        stream. The run is then the source's with the later tokens copied in, which is less work."""
+        found = np.zeros(len(self.m), bool)
+        if len(plan) != 1 or plan[0].edit is not _whole or not is_stream(plan[0].site):
+            return found
+        for n in range(0, len(found), 2):
+            first, second = self.run.prompts[n : n + 2]
+            places = [place for place, role in enumerate(first.roles) if role == plan[0].role]
+            if places and (first.roles, first.continuations) == (
+                second.roles,
+                second.continuations,
+            ):
+                same = self.run.tokens[n] == self.run.tokens[n + 1]  # until the versions part
+                is_rest_same = np.delete(same[: places[-1] + 1], places).all()
+                found[n : n + 2] = is_rest_same and not same[places[-1]]
+        return found & (first_block(plan[0].site) < self.lm.n_layers)
+
     def at(self, role: str) -> _Tokens:
         if role not in self._by_role:
-            roles, tokens = [prompt.roles for prompt in self.run.prompts], self.run.tokens
+            tokens = self.run.tokens
             found = [
                 (n, here, tokens[n, here], tokens[n ^ 1, there])
-                for n, own in enumerate(roles)
-                for here, there in matched(own, roles[n ^ 1], role)
+                for n in range(len(tokens))
+                for here, there in self._places(n, role)
             ]
             self._by_role[role] = _Tokens(*np.array(found, int).reshape(-1, 4).T)
         return self._by_role[role]
@@ -181,7 +210,7 @@ class Group:
         self, plans: Sequence[Sequence[Copy]], wanted: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, list[Change]]:
         """Each job's plan and prompt, and the jobs' changes, for `CleanRun.rerun`. There is a job
-        wherever a plan changes a prompt that is `wanted` [prompts]."""
+        wherever a plan changes a prompt that is `wanted` [prompts] or [plans, prompts]."""
         starts = np.stack([self.starts(plan) for plan in plans])
         needed = wanted & (starts < self._lengths)  # [plans, prompts]
         jobs, changes = needed.cumsum().reshape(needed.shape) - 1, []
@@ -196,11 +225,22 @@ class Group:
 
     def margins(self, plans: Sequence[Sequence[Copy]], wanted: np.ndarray) -> Tensor:
         """m [plans, prompts], in one pass."""
-        plan, prompt, changes = self.changes(plans, wanted)
-        m = self.m.repeat(len(plans), 1)
+        other = np.arange(len(self.m)) ^ 1
+        swaps = np.stack([self._becomes_source(plan) for plan in plans]) & wanted
+        rests = [
+            [Copy(plan[0].site, _PAST + plan[0].role, _whole)] if swapped.any() else []
+            for plan, swapped in zip(plans, swaps, strict=True)
+        ]
+        plan, prompt, changes = self.changes(
+            [*plans, *rests], np.vstack([wanted & ~swaps, swaps[:, other]])
+        )
+        m = self.m.repeat(2 * len(plans), 1)
         if len(prompt):
             m[plan, prompt] = self.run.margins(prompt, changes)
-        return m
+        direct, through_source = m.chunk(2)
+        return torch.where(
+            torch.as_tensor(swaps, device=m.device), through_source[:, other], direct
+        )
 
     def passes(self, plans: Sequence[Sequence[Copy]], wanted: np.ndarray) -> Iterator[list[int]]:
         """The plans' numbers, as many at a time as fill a pass."""

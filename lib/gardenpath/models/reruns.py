@@ -75,13 +75,13 @@ def _editing(lm: LanguageModel, site: Site, edit: Callable[[Tensor], Tensor]) ->
         yield
 
 
-def _is_stream(site: str) -> bool:
+def is_stream(site: str) -> bool:
     return kind_of(site) in ("embed", "resid")
 
 
 def first_block(site: str) -> int:
     """The first block that has to run again after a change at this site."""
-    return layer_of(site) + _is_stream(site)
+    return layer_of(site) + is_stream(site)
 
 
 def prefixes(prompt: Prompt) -> list[tuple[int, ...]]:
@@ -153,7 +153,7 @@ class CleanRun:
             return activations
 
         for layer in range(self.lm.n_layers):
-            inside = [site for site in sites if layer_of(site) == layer and not _is_stream(site)]
+            inside = [site for site in sites if layer_of(site) == layer and not is_stream(site)]
             past = _Past([], self._on_device(self._paths.clip(0)))
             x = self._block(layer, x, everything, past, {s: partial(keep, s) for s in inside})
             require_finite(x.float(), f"resid_{layer}")
@@ -255,7 +255,7 @@ class CleanRun:
                 paths = row_paths[going]
                 fresh = numbers[paths.clip(max=running - 1)]
                 visible = self._on_device(np.where(paths < running, fresh, clean_paths[going]))
-                inside = [s for s in by_site if layer_of(s) == layer and not _is_stream(s)]
+                inside = [s for s in by_site if layer_of(s) == layer and not is_stream(s)]
                 edits = {site: partial(changed, site, position=position) for site in inside}
                 x = self._block(layer, x, tokens[going], _Past(known, visible), edits)
 

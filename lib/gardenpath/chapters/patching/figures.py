@@ -96,11 +96,20 @@ def head_table(
     return pd.DataFrame(rows, columns=["condition", "layer.head", SHARE, "attends to"])
 
 
+def _with_bars(chart: alt.ConcatChart) -> alt.ConcatChart:
+    """A series of one point has no band, so each interval is drawn as a bar as well."""
+    for panel in chart.concat:
+        panel.layer.append(panel.layer[-1].mark_rule())
+    return chart
+
+
 def sets_chart(sets: pd.DataFrame, kind: str) -> alt.ConcatChart:
     summary = summarize(sets[sets["kind"] == kind], "moved", ["condition", "choice", "size"], "gap")
     summary = summary.sort_values("choice", key=lambda choice: choice == EARLY, kind="stable")
     axis = f"number of {kind}s"
-    return lines(summary.rename(columns={"size": axis}), axis, "choice", SHARE, x_type="log")
+    return _with_bars(
+        lines(summary.rename(columns={"size": axis}), axis, "choice", SHARE, x_type="log")
+    )
 
 
 def neuron_table(strongest: pd.DataFrame, contexts: pd.DataFrame) -> pd.DataFrame:
@@ -114,7 +123,7 @@ def directions_chart(directions: pd.DataFrame) -> alt.ConcatChart:
     middle = layers.groupby([directions["condition"], directions["method"]]).transform("mean")
     rows = directions.assign(layer=layers.where(directions["method"] != DAS, middle))
     summary = summarize(rows, "moved", ["condition", "method", "layer"], over="gap")
-    return lines(summary, "layer", "method", SHARE)
+    return _with_bars(lines(summary, "layer", "method", SHARE))
 
 
 def examples(items: pd.DataFrame) -> pd.DataFrame:
