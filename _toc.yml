@@ -95,6 +95,7 @@ parts:
   - file: book/guide/example-reading
   - file: book/guide/example-agreement
   - file: book/guide/new-ambiguity
+  - file: book/guide/patching
   - file: book/guide/hypotheses
   - file: book/guide/models
   - file: book/guide/explorer

@@ -344,6 +344,9 @@ tables = {
     "depths": figures.label_depths(main, lm.n_layers),
     "interchange": copied,
     "number": numbers,
+    "copies": counts.melt("condition", var_name="features", value_name="size")
+    .groupby(["condition", "features"], sort=False, as_index=False)
+    .mean(),
 }
 if further:
     tables["second_set"] = second

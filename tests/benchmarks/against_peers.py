@@ -14,9 +14,10 @@ from pathlib import Path
 import against_release
 import numpy as np
 import pandas as pd
+import patching_task
 
 HERE = Path(__file__).parent
-TASKS = ("cold_run", "further_set", "training", "attribution", "clamping", "scoring")
+TASKS = ("cold_run", "further_set", "training", "attribution", "clamping", "scoring", "patching")
 # The first peer of each task is the one that its target is set against.
 PEERS = {
     "attribution": {"published": "as_published.py", "published, frozen": "as_published.py"},
@@ -105,12 +106,14 @@ def main():
         earlier = table["task"].str.split().str[0] == task
         if options.resume and earlier.any():
             continue
-        if task in PEERS:
+        if task == "patching":
+            rows = patching_task.rows(options.peers_python).assign(threads=options.threads)
+        elif task in PEERS:
             os.environ["GARDENPATH_CACHE"] = str(work / "ours")  # training finds its text there
-            ours, peers = compare(task, options)
+            rows = rows_of(task, *compare(task, options), options.threads)
         else:
             ours, peers = getattr(against_release, task)(work, options.scale)
-        rows = rows_of(task, ours, peers, options.threads)
+            rows = rows_of(task, ours, peers, options.threads)
         table = pd.concat([table[~earlier], rows], ignore_index=True)
         table.to_csv(path, index=False)
     print(table.to_string(index=False))

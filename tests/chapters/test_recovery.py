@@ -16,7 +16,7 @@ from gardenpath.chapters.recovery.method import (
     run_blocked,
 )
 from gardenpath.chapters.recovery.texts import CONTROL, GARDEN_PATH, whole, with_endings
-from gardenpath.circuits.interchange import State
+from gardenpath.circuits.patching import State
 from gardenpath.data.regions import words_of
 from gardenpath.data.stimuli import load_stimuli
 from gardenpath.messages import InputError

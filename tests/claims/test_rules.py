@@ -4,6 +4,7 @@ import further_cases
 import mechanism_cases
 import numpy as np
 import pandas as pd
+import patching_cases
 import pytest
 import recovery_cases
 from gardenpath.chapters.behavior import claims as behavior
@@ -210,6 +211,7 @@ CASES = [
 
 
 CASES += further_cases.CASES + mechanism_cases.CASES + recovery_cases.CASES
+CASES += patching_cases.CASES
 
 
 def test_a_share_of_draws_that_differs_between_sets_is_inconclusive():

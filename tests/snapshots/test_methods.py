@@ -10,7 +10,6 @@ from gardenpath.circuits.contexts import Contexts, word_detectors
 from gardenpath.circuits.directions import class_differences
 from gardenpath.circuits.edges import find_edges
 from gardenpath.circuits.faithfulness import Ablation, ablate
-from gardenpath.circuits.interchange import learn_direction
 from gardenpath.circuits.labels import firing_profile
 from gardenpath.probes.store import evaluate_probes, open_probe, trained_probes
 from gardenpath.runs.cache import METHOD_VERSIONS
@@ -127,8 +126,18 @@ def test_interchange(holds, lm, saes, items, circuit):
     holds("interchange", copied=gp.interchange(lm, saes, items, plans))
 
 
+def test_patch(holds, lm, items):
+    heads = [gp.State(head, "noun") for head in ("head_1_0", "head_2_3", "neuron_1_5")]
+    screened = gp.patch(lm, items, "head", exact=0)
+    cells, together = (
+        gp.patch(lm, items, "embed,resid,attn,mlp,head"),
+        gp.patch(lm, items, {"set": heads}),
+    )
+    holds("patch", cells=cells, screened=screened, together=together)
+
+
 def test_das(holds, lm, items):
-    learned = learn_direction(lm, items, gp.State("resid_1", "noun"), steps=10)
+    learned = gp.learn_direction(lm, items, gp.State("resid_1", "noun"), steps=10)
     holds("das", direction=as_table(learned.direction))
 
 

@@ -27,7 +27,7 @@ from gardenpath.models.reruns import Change, CleanRun, first_block, is_stream, p
 from gardenpath.runs.cache import method_version
 from gardenpath.sites import KINDS, UNITS, kind_of, site_order
 
-_PASS_TOKENS = 1_024  # enough for fast products, and few enough to stay near the processor
+_PASS_TOKENS = 1_024  # on a CPU; more makes the products little faster
 _GROUP_BYTES, _GROUP_TOKENS = 2e8, 2_048  # the clean activations of one group of items
 _GROUPS_KEPT = 5  # further groups are run afresh whenever they are needed
 _BUDGET = 6e12  # operations on a map's exact cells: about a minute on two cores
@@ -123,6 +123,11 @@ def matched(own: Sequence[str], source: Sequence[str], role: str) -> list[tuple[
     """The places of a role's tokens in two lists of roles, paired from the end."""
     here, there = ([n for n, name in enumerate(each) if name == role] for each in (own, source))
     return list(zip(here[::-1], there[::-1], strict=False))
+
+
+def _room(lm: LanguageModel) -> float:
+    """Bytes for one group's activations: for a large model, a tenth of its own size."""
+    return max(_GROUP_BYTES, 0.4 * lm.network.num_parameters())
 
 
 class _Tokens(NamedTuple):
@@ -269,8 +274,9 @@ class Group:
         widths = [self.lm.patch_sites[site].width for site in self.sites]
         found = [torch.zeros(needed.sum() + 1, width, device=self.lm.device) for width in widths]
         rows = np.where(needed, needed.cumsum().reshape(needed.shape) - 1, -1)
-        # The backward pass holds every key that every token saw, so long prompts go in pieces.
-        for piece in np.array_split(prompts, 1 + self.run.span // 10):
+        # For each token and layer, a backward pass holds some forty states and every key it saw.
+        held = 4 * needed.sum() * self.lm.n_layers * self.lm.width * (40 + 2 * self.run.span)
+        for piece in np.array_split(prompts, 1 + int(held / _room(self.lm) / 1.5)):
             jobs, places = needed[piece].nonzero()
             if len(jobs):
                 zeros = [
@@ -328,7 +334,7 @@ class Patcher:
         lm = self.lm
         recorded = sum(lm.patch_sites[s].width for s in self.sites if kind_of(s) != "resid")
         per_token = 4 * (recorded + 3 * lm.width * lm.n_layers)
-        room = max(_GROUP_BYTES, 0.4 * lm.network.num_parameters())  # a tenth of a large model
+        room = _room(lm)
         members: list[list[int]] = [[]]
         tokens = 0
         for number, (first, second) in enumerate(zip(self.first, self.second, strict=True)):

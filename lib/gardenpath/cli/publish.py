@@ -150,11 +150,20 @@ def regenerate(options: Namespace) -> int:
     root, failed = book_root(options.book), False
     for last in (False, True):  # a page that reads other runs goes stale when they change
         due = stale_runs(root)
-        jobs = [
-            Job.of(run.notebook, run.record["parameters"], after=run.record["started"])
+        runs = [
+            run
             for run in find_runs(root)
             if (options.all or run.name in due) and CHAPTERS[run.notebook].reads_runs == last
         ]
+        jobs = [Job.of(r.notebook, r.record["parameters"], r.record["started"]) for r in runs]
+        sources = [  # the runs that a page gathers, which need no pages of their own
+            Job.of(notebook, given, run.record["started"] if options.all else 0)
+            for run in runs
+            for notebook, given in run.run.facts.get("made_from", [])
+        ]
+        if sources and any(o.status == "failed" for o in sweep(sources, False, options.scheduler)):
+            failed = True
+            break
         if jobs:
             outcomes = zip(jobs, sweep(jobs, scheduler=options.scheduler), strict=True)
             done = [job.run.folder for job, outcome in outcomes if outcome.status != "failed"]

@@ -83,6 +83,10 @@ def swapped_products(products: Mapping[Any, Product]) -> Iterator[None]:
 
 def speed_up(network: nn.Module) -> None:
     """Send a frozen model's dense layers through `linear`. Its formulas stay as they are."""
+    for layer in network.modules():
+        if isinstance(layer, Conv1D) and has_fast_products(layer.weight):
+            # oneDNN is up to twice as fast when each output's weights lie together.
+            layer.weight.data = layer.weight.T.contiguous().T
     for layer, weight in dense_layers(network):
         if has_fast_products(weight):
             layer.product, layer.forward = linear, partial(_through_product, layer, weight)

@@ -37,6 +37,7 @@ METHOD_VERSIONS = {
     "directions": 1,
     "interchange": 1,
     "das": 1,
+    "patch": 1,
     "words": 1,
     "answers": 1,
     "network": 2,

@@ -140,6 +140,7 @@ def why_stale(stored: StoredRun) -> list[str]:
     """What has changed, of its inputs, its parameters' meaning and the methods that it used."""
     record = stored.record
     methods = METHOD_VERSIONS | {"chapter": CHAPTERS[stored.notebook].version}
+    methods |= {f"{name} chapter": chapter.version for name, chapter in CHAPTERS.items()}
     reasons = [f"the {name} method" for name in _changed(record["methods"], methods)]
     reasons += _changed(record.get("own_data", {}), own_data(stored.notebook))
     if _changed(record.get("scale", {}), asdict(stored.run.scale)):
