@@ -56,9 +56,9 @@ def freeze_training():
         name = f"{recipe.seed} {recipe.repeat}"
         return dictionary(len(rows.mean), recipe.features, recipe.k, name)
 
-    def sample(lm, ids, length, generator, **_):
+    def sample(lm, ids, length, generator):
         rest = torch.randint(1, 700, (len(ids), length - ids.shape[1]), generator=generator)
         return torch.cat([ids, rest], dim=1)
 
-    local.train_on_rows, corpus.sample = train_dictionary, sample
+    local.train, corpus.sample = train_dictionary, sample
     store.train_probe = lambda states, examples, size, steps, seed: probe(states.shape[1], seed)

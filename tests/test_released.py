@@ -35,22 +35,23 @@ def test_a_copy_of_a_notebook_refuses_a_parameter_that_it_would_ignore(tmp_path)
     assert "would ignore seed" in output
 
 
-def test_a_label_file_and_the_cache_that_the_first_release_made_still_run(tmp_path, tiny_folder):
-    released = checked_out("d1e0a7e", tmp_path / "released")
-    script = (
-        "import sys; from gardenpath.models.loading import load_model;"
-        "from gardenpath.saes.loading import load_dictionaries as load;"
-        "print(load(load_model(sys.argv[1]), sites='resid_1', scale='smoke').key['resid_1'])"
-    )
+# 0.2 compiled its training loops. Uncompiled, they give a set that is stored in the same way.
+TRAIN_AS_RELEASED = """
+import sys
+from gardenpath.models.loading import load_model
+from gardenpath.saes.loading import load_dictionaries
+print(load_dictionaries(load_model(sys.argv[1]), sites="resid_1", scale="smoke").key["resid_1"])
+"""
+NO_COMPILER = "def njit(**options):\n    return lambda function: function\n"
+
+
+@pytest.mark.parametrize("release", ["d1e0a7e", "025fe28"], ids=["0.1", "0.2"])
+def test_a_label_file_and_the_cache_that_a_release_made_still_run(tmp_path, tiny_folder, release):
+    lib = checked_out(release, tmp_path / "released") / "lib"
+    (lib / "numba.py").write_text(NO_COMPILER)
     env = {"GARDENPATH_CACHE": str(tmp_path / "cache")}
-    old = start(
-        "python",
-        "-c",
-        script,
-        tiny_folder,
-        cwd=tmp_path,
-        env=env | {"PYTHONPATH": str(released / "lib")},
-    )
+    as_released = env | {"PYTHONPATH": str(lib), "GARDENPATH_EIGHT_BIT": "0"}
+    old = start("python", "-c", TRAIN_AS_RELEASED, tiny_folder, cwd=tmp_path, env=as_released)
     identity = finish(old).split()[-1]
     rows = "".join(f"resid_1/{n},subject detector,{identity},1\n" for n in range(0, 64, 4))
     (tmp_path / "mine.csv").write_text("Feature,Category,Dictionary,Format\n" + rows)

@@ -165,7 +165,7 @@ def model(run: Run, given: pd.DataFrame | Sentences | None = None) -> LanguageMo
     revision = None if run["revision"] == "main" else run["revision"]
     lm = load_model(run["model"], run["device"], run["dtype"], revision=revision, **conventions)
     method_version("scoring")
-    run.model_revision = lm.revision
+    run.model_revision, run.inputs["model"] = lm.revision, lm.identity
     run.facts |= {"model": lm.name, "n_layers": lm.n_layers, "model_used": _how_it_runs(lm)}
     for name in ("stimuli", "questions"):
         if name in run.parameters:

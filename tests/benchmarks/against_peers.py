@@ -11,13 +11,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-import against_release
+import cold_run
 import numpy as np
 import pandas as pd
 
 HERE = Path(__file__).parent
-TASKS = ("cold_run", "further_set", "training", "attribution", "clamping", "scoring")
-# The first peer of each task is the one that its target is set against.
+TASKS = ("cold_run", "training", "attribution", "clamping", "scoring")
+# The first peer of each task is the one that is timed by default.
 PEERS = {
     "attribution": {"published": "as_published.py", "published, frozen": "as_published.py"},
     "training": {"SAELens": "peer_packages.py", "sparsify": "peer_packages.py"},
@@ -28,8 +28,6 @@ AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "",
 }
 
 
@@ -39,9 +37,9 @@ def parse():
     parser.add_argument("tasks", nargs="*", help=f"any of {', '.join(TASKS)}; by default all")
     parser.add_argument("--avx2", action="store_true", help="hold to AVX2; writes bench-avx2.csv")
     parser.add_argument("--resume", action="store_true", help="skip tasks that the table has")
-    parser.add_argument("--all-peers", action="store_true", help="also those that set no target")
+    parser.add_argument("--all-peers", action="store_true", help="also each task's other peers")
     parser.add_argument("--threads", default="2")
-    parser.add_argument("--scale", default="standard", help="smoke tries the first two tasks out")
+    parser.add_argument("--scale", default="standard", help="of cold_run; smoke tries it out")
     options = parser.parse_intermixed_args()
     if unknown := set(options.tasks) - set(TASKS):
         parser.error(f"There is no task {', '.join(unknown)}. Choose from: {', '.join(TASKS)}.")
@@ -98,19 +96,19 @@ def main():
         name += "-avx2"
     if options.scale != "standard":
         name += f"-{options.scale}"
-    path, work = Path("results", f"{name}.csv"), Path("results", f"{name}-caches").resolve()
-    work.mkdir(parents=True, exist_ok=True)
+    path, cache = Path("results", f"{name}.csv"), Path("results", f"{name}-cache").resolve()
+    cache.mkdir(parents=True, exist_ok=True)
+    os.environ["GARDENPATH_CACHE"] = str(cache)  # training finds the cold run's text there
     table = pd.read_csv(path) if path.exists() else pd.DataFrame({"task": []}, dtype="str")
     for task in options.tasks or TASKS:
         earlier = table["task"].str.split().str[0] == task
         if options.resume and earlier.any():
             continue
-        if task in PEERS:
-            os.environ["GARDENPATH_CACHE"] = str(work / "ours")  # training finds its text there
-            ours, peers = compare(task, options)
+        if task == "cold_run":
+            rows = pd.DataFrame([cold_run.measure(cache, options.scale)]).round(2)
+            rows = rows.assign(task=task, threads=options.threads)
         else:
-            ours, peers = getattr(against_release, task)(work, options.scale)
-        rows = rows_of(task, ours, peers, options.threads)
+            rows = rows_of(task, *compare(task, options), options.threads)
         table = pd.concat([table[~earlier], rows], ignore_index=True)
         table.to_csv(path, index=False)
     print(table.to_string(index=False))

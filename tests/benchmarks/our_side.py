@@ -14,7 +14,7 @@ from gardenpath.models.scoring import score
 from gardenpath.models.streaming import stream
 from gardenpath.runs.parameters import SCALES
 from gardenpath.saes.corpus import in_batches, sampled_rows
-from gardenpath.saes.training import Recipe, train
+from gardenpath.saes.training import Recipe, TrainingRows, train
 from safetensors.torch import save_file
 from stopwatch import FOLDER, MODEL, TASK, report, timed, variance_explained
 
@@ -39,8 +39,7 @@ def training():
     unseen = lm.record(sampled_rows(lm, 6_000, "benchmark"), [site])[site][:, 1:].flatten(0, 1)
     unseen = unseen[unseen.norm(dim=1) < 3 * unseen.norm(dim=1).median()]
     recipe = Recipe(2_048)
-    train(spill, Recipe(2_048, passes=0), lm.device)  # one step, to load the compiled loops
-    sae, seconds = timed(lambda: train(spill, recipe, lm.device))
+    sae, seconds = timed(lambda: train(TrainingRows(spill), recipe, lm.device))
     save_file(
         {"x": torch.cat(list(iter(spill))).flatten(0, 1), "unseen": unseen}, FOLDER / "activations"
     )

@@ -19,7 +19,7 @@ from gardenpath.runs.parameters import SCALES
 from gardenpath.runs.run import peak_memory
 from gardenpath.saes.corpus import in_batches, sampled_rows
 from gardenpath.saes.loading import load_dictionaries
-from gardenpath.saes.training import Recipe, train
+from gardenpath.saes.training import Recipe, TrainingRows, train
 
 
 def more_items(times):
@@ -55,7 +55,7 @@ def more_tokens(times):
     rows = sampled_rows(lm, SCALES["standard"].corpus_tokens, "training 0").repeat(times, 1)
     started = time.perf_counter()
     ((_, spill),) = stream(lm, in_batches(lm, rows), ["embed"])
-    train(spill, Recipe(2_048), lm.device)
+    train(TrainingRows(spill), Recipe(2_048), lm.device)
     print(
         f"{rows.numel()} tokens: {time.perf_counter() - started:.1f} s, {peak_memory() / 1e9:.2f} GB"
     )

@@ -53,7 +53,7 @@ def test_a_revision_has_its_own_weights_and_cache_key(tmp_path, monkeypatch):
     early = standins.snapshot(tmp_path, f"EleutherAI/{name}", branch="step8", commit="8" * 40)
     folder = tiny.save_model(early, seed=8)
     main, step8 = load_model(name), load_model(name, revision="step8")
-    assert [main.key["revision"], step8.key["revision"]] == [standins.COMMIT, "8" * 40]
+    assert [main.revision, step8.revision] == [standins.COMMIT, "8" * 40] and main.key != step8.key
     torch.testing.assert_close(step8.network.state_dict(), load_model(folder).network.state_dict())
     with pytest.raises(InputError, match="not its revision step8"):
         load_dictionaries(step8, "published")
@@ -83,7 +83,7 @@ def test_a_start_token_gives_the_first_word_a_surprisal(lm, start_token, space):
 
 
 def test_the_key_changes_only_with_the_tokens(lm):
-    assert set(lm.key) == {"revision", "dtype", "device"}
+    assert set(lm.key) == {"identity", "dtype", "device"}
     assert following(lm, word_boundary="corrected").key == lm.key
     assert lm.key != following(lm, "add").key != following(lm, "add_with_space").key
     assert Vocabulary.of(tiny.tokenizer(True), 9).following("add", "leading").key == {}

@@ -1,7 +1,7 @@
-import pytest
 import torch
-from gardenpath.models.products import linear, rough_linear
-from gardenpath.models.rough import RoughModel
+from gardenpath.models.products import top_k
+from hypothesis import given
+from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM
 
 IDS = torch.randint(700, (16, 12), generator=torch.Generator().manual_seed(0))
@@ -18,22 +18,18 @@ def test_the_sped_up_model_equals_transformers_own(any_lm):
     torch.testing.assert_close(*results, atol=2e-3, rtol=1e-3)
 
 
-def test_eight_bit_products_are_close():
-    x, weight, bias = (
-        torch.randn(shape, generator=torch.Generator().manual_seed(1))
-        for shape in ((64, 96), (40, 96), (40,))
-    )
-    exact, rough = linear(x, weight, bias), rough_linear(weight)(x, bias)
-    assert (rough - exact).norm() < 0.03 * exact.norm()
-    torch.testing.assert_close(rough_linear(weight, once=True)(x, bias), rough)
+@given(st.sampled_from([64, 250, 4_096]), st.integers(1, 8), st.booleans(), st.integers(0, 99))
+def test_the_folded_search_finds_torchs_top_k(features, k, tied, seed):
+    scores = torch.randn(5, features, generator=torch.Generator().manual_seed(seed))
+    if tied:
+        scores = scores.round()
+    values, indices = top_k(scores, k)
+    assert torch.equal(values.sort(descending=True).values, scores.topk(k).values)
+    assert torch.equal(values, scores.gather(1, indices))
+    assert all(len(set(row)) == k for row in indices.tolist())
 
 
-def test_the_rough_model_is_close_and_leaves_the_model_exact(any_lm):
-    exact, rough = any_lm.run(IDS), RoughModel(any_lm, IDS.flip(1))
-    with rough.in_use(from_start=True):
-        found = any_lm.run(IDS)
-    assert (found - exact).norm() < 0.15 * exact.norm()
-    assert found[:, 0] == pytest.approx(exact[:, 0], abs=1e-3)
-    wanted, got = (logits.log_softmax(-1) for logits in (any_lm.logits(exact), rough.logits(exact)))
-    assert (wanted.exp() * (wanted - got)).sum(-1).mean() < 0.01
-    assert torch.equal(any_lm.run(IDS), exact)
+def test_the_folded_search_does_not_hide_a_nan():
+    scores = torch.zeros(2, 2_048)
+    scores[1, 777] = torch.nan
+    assert top_k(scores, 8)[0].isnan().any(1).tolist() == [False, True]

@@ -61,12 +61,11 @@ def test_sampling_resumes_from_its_last_piece(lm, empty_cache, monkeypatch):
     monkeypatch.setattr(corpus, "_PIECE_ROWS", 4)
     real, calls = corpus.sample, []
 
-    def dies_once(*arguments, **options):
-        if options:  # a piece, not the text that calibrates the eight-bit model
-            calls.append(1)
-            if len(calls) == 3:
-                raise KeyboardInterrupt
-        return real(*arguments, **options)
+    def dies_once(*arguments):
+        calls.append(1)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return real(*arguments)
 
     monkeypatch.setattr(corpus, "sample", dies_once)
     with pytest.raises(KeyboardInterrupt):

@@ -1,10 +1,12 @@
 import errno
+import os
 
 import pandas as pd
 import pytest
+from gardenpath.cli.main import main
 from gardenpath.messages import InputError
 from gardenpath.runs import cache
-from gardenpath.runs.files import unquote_formulas, write_csv
+from gardenpath.runs.files import file_hash, unquote_formulas, write_csv
 from gardenpath.runs.run import Run
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -35,6 +37,27 @@ def test_removal_is_all_or_nothing():
         cache.remove_entries(["labels", "typo"])
     assert len(cache.remove_entries(["labels"])) == 1
     assert cache.list_entries().empty
+
+
+def test_the_listing_says_how_to_remove_what_earlier_releases_left(capsys):
+    stored({}, 1)
+    leftover = cache.entry_folder("activations-0123456789abcdef")
+    leftover.mkdir()
+    (leftover / "rows.float16").write_bytes(b"rows")
+    main(["cache"])
+    assert main(capsys.readouterr().out.split("Run: gardenpath")[1].split()) == 0
+    assert not leftover.exists() and stored({}, 2) == 1
+
+
+def test_a_large_file_is_read_again_only_when_it_changes(tmp_path, monkeypatch):
+    path, read = tmp_path / "weights", []
+    monkeypatch.setattr(cache, "_LARGE_BYTES", 1)
+    monkeypatch.setattr(cache, "file_hash", lambda path: read.append(path) or file_hash(path))
+    for number, content in enumerate([b"first", b"other"]):
+        path.write_bytes(content)
+        os.utime(path, (number, number))
+        assert cache.content_hash(path) == cache.content_hash(path) == file_hash(path)
+    assert len(read) == 2
 
 
 def test_a_full_disk_leaves_the_earlier_result_whole(tmp_path, monkeypatch):

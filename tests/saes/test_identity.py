@@ -1,4 +1,4 @@
-"""A Gemma Scope dictionary is known by its content, however the hub's cache stores it."""
+"""A published dictionary is known again, however a cache stores it."""
 
 import hf_xet
 import numpy as np
@@ -7,6 +7,7 @@ import standins
 from gardenpath.circuits.label_files import load_labels
 from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
+from gardenpath.runs.cache import Entry, entry_folder
 from gardenpath.runs.files import file_hash, fingerprint
 from gardenpath.saes.loading import load_dictionaries
 from gardenpath.saes.published import gemma_scope_file
@@ -60,3 +61,14 @@ def test_other_weights_have_another_identity(in_cache, tmp_path):
         load_labels(label_file(tmp_path, first["resid_1"]), second, True)
     with pytest.raises(InputError, match="would mean nothing"):
         load_labels(label_file(tmp_path, former), {"resid_1": "another model's"}, True)
+
+
+def test_marks_dictionaries_that_an_earlier_release_downloaded_are_kept(
+    tiny_folder, empty_cache, monkeypatch
+):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    lm = load_model(tiny_folder)
+    lm.name = "pythia-70m-deduped"
+    folder = Entry("dictionary", {}).get(lambda new: (new / "ae.pt").write_bytes(b"weights"))
+    stored = folder.rename(entry_folder(f"dictionary-{fingerprint([3, {'marks': 'mlp_1'}])}"))
+    assert load_dictionaries(lm, "published", "mlp_1").files["mlp_1"].path == stored / "ae.pt"

@@ -1,6 +1,5 @@
 import json
 import tracemalloc
-from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -8,30 +7,21 @@ import pytest
 import tiny
 import torch
 from gardenpath.circuits.label_files import load_labels
-from gardenpath.circuits.labels import label_features
 from gardenpath.cli.cache import export
-from gardenpath.data.treebank import load_treebank
 from gardenpath.messages import InputError
-from gardenpath.models.rough import is_rough
-from gardenpath.models.streaming import Spill
-from gardenpath.runs.cache import list_entries, remove_entries
+from gardenpath.runs.cache import METHOD_VERSIONS, list_entries, remove_entries
 from gardenpath.saes import corpus
+from gardenpath.saes.cached_sets import old_set_folder
 from gardenpath.saes.loading import load_dictionaries, load_dictionary_sets
 from gardenpath.saes.quality import reconstruction
-from gardenpath.saes.training_rows import TrainingRows, write_rows
 
 SMALL = {"sites": "mlp_1,resid_2", "scale": "smoke"}
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
 
-def kept_bytes():
-    entries = list_entries()
-    return entries.loc[entries["entry"].str.startswith("activations"), "bytes"].sum()
-
-
 def test_a_repeat_is_the_same_alone_or_with_others_and_unlike_any_other(lm):
     together = [saes.key for saes in load_dictionary_sets(lm, **SMALL, repeats=3)]
-    remove_entries(["dictionary", "activations"])
+    remove_entries(["dictionary"])
     assert (
         load_dictionaries(lm, "local", "resid_2", scale="smoke", repeat=2).key.items()
         <= together[2].items()
@@ -41,40 +31,31 @@ def test_a_repeat_is_the_same_alone_or_with_others_and_unlike_any_other(lm):
     assert len({key["resid_2"] for key in keys}) == 4
 
 
-def test_a_further_set_and_its_labels_never_run_the_model(lm, monkeypatch):
-    sentences = load_treebank("builtin", 40).train[:40]
-    label_features(lm, load_dictionaries(lm, **SMALL), sentences)
-    with monkeypatch.context() as patch:
-        patch.setattr(lm, "run", None)
-        saes = load_dictionaries(lm, **SMALL, repeat=1)
-        labels = label_features(lm, saes, sentences)
-    remove_entries(["labels", "activations"])
-    pd.testing.assert_frame_equal(labels, label_features(lm, saes, sentences))
-
-
-@pytest.mark.parametrize("share", [0, 0.6])
-def test_kept_activations_stay_within_their_bound_and_change_nothing(lm, monkeypatch, share):
-    expected, limit = load_dictionaries(lm, **SMALL).key, share * kept_bytes()
+def test_several_sets_share_one_pass_over_the_model(lm, monkeypatch):
+    passes, record = [], lm.record
+    monkeypatch.setattr(lm, "record", lambda *a, **k: passes.append(1) or record(*a, **k))
+    load_dictionary_sets(lm, **SMALL, repeats=1)
+    for_one = len(passes)
     remove_entries(["dictionary"])
-    monkeypatch.setenv("GARDENPATH_ACTIVATIONS_GB", str(limit / 1e9))
-    load_dictionaries(lm, **SMALL, seed=1)
-    assert load_dictionaries(lm, **SMALL).key == expected
-    assert limit / 2 <= kept_bytes() <= limit
+    load_dictionary_sets(lm, **SMALL, repeats=3)
+    assert len(passes) == 2 * for_one > 0
 
 
-def test_damaged_activations_are_recorded_again(lm, empty_cache):
-    expected = load_dictionaries(lm, **SMALL).key
+def test_sets_that_train_side_by_side_are_the_same(lm):
+    in_turn = [saes.key for saes in load_dictionary_sets(lm, **SMALL, repeats=2)]
     remove_entries(["dictionary"])
-    next(empty_cache.glob("entries/activations-*/rows.float16")).write_bytes(b"")
-    assert load_dictionaries(lm, **SMALL).key == expected
+    torch.set_num_threads(2)
+    try:
+        assert [saes.key for saes in load_dictionary_sets(lm, **SMALL, repeats=2)] == in_turn
+    finally:
+        torch.set_num_threads(1)
 
 
-def test_full_precision_has_its_own_entries(lm, monkeypatch):
-    if not is_rough(lm):
-        pytest.skip("this processor has no eight-bit products")
-    rough, entries = load_dictionaries(lm, **SMALL).key, len(list_entries())
-    monkeypatch.setenv("GARDENPATH_EIGHT_BIT", "0")
-    assert load_dictionaries(lm, **SMALL).key != rough and len(list_entries()) == 2 * entries
+def test_a_set_counts_as_old_only_once_the_method_has_changed(lm, monkeypatch):
+    identities = load_dictionaries(lm, **SMALL).key
+    assert old_set_folder(identities.values()) is None
+    monkeypatch.setitem(METHOD_VERSIONS, "dictionary", 99)
+    assert load_dictionaries(lm, str(old_set_folder(identities.values()))).key == identities
 
 
 @pytest.mark.parametrize(
@@ -106,18 +87,6 @@ def test_labels_for_a_set_of_the_first_release_stay_usable(lm, empty_cache, tmp_
     export(tmp_path / "old", "0123abcd")
     exported = load_dictionaries(lm, str(tmp_path / "old"))
     assert list(load_labels(labels, exported.key, published=False)["feature"]) == [3]
-
-
-def test_a_pass_gives_each_kept_row_once(tmp_path):
-    x = torch.randn(40, 50, 10, 4, generator=torch.Generator().manual_seed(0)) + 9
-    kept, spill = x[..., 0] > 8, Spill()
-    for piece in x:
-        spill.append(piece)
-    write_rows(spill, tmp_path, list(kept))
-    with closing(TrainingRows(tmp_path)) as rows:
-        found = torch.cat([block.float() for block in rows.blocks(np.random.default_rng(0))])
-    restored = (found * rows.scale + rows.mean).sort(0).values
-    torch.testing.assert_close(restored, x[kept].sort(0).values, atol=5e-3, rtol=0)
 
 
 def test_reconstruction_leaves_out_a_start_token_in_the_middle_of_a_row(lm):

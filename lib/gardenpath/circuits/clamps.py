@@ -36,7 +36,7 @@ from gardenpath.models.prompts import (
     with_keys,
 )
 from gardenpath.models.scoring import measures, read_out
-from gardenpath.models.shortcuts import shortcuts
+from gardenpath.models.shortcuts import shortcuts, without_repeats
 from gardenpath.models.tracing import Edit
 from gardenpath.runs.cache import Entry
 from gardenpath.saes.dictionary import Dictionary
@@ -160,7 +160,7 @@ def clamp_prompts(lm: LanguageModel, prompts: Sequence[Prompt], clamper: Clamper
         _, before = read_out(lm, batch, lm.run(batch.ids, {stream_into(layer): entering.append}))
         resume = (layer, entering[0][:, shared:].repeat(clamper.plans, 1, 1)) if layer else None
         ids = batch.ids.repeat(clamper.plans, 1)
-        with shortcuts(lm, batch, clamper.plans, shared):
+        with without_repeats(lm), shortcuts(lm, batch, clamper.plans, shared):
             hidden = lm.run(ids, clamper.edits(batch, shared), shared=shared, resume=resume)
         log_probs, after = read_out(lm, batch, hidden, shared)
         columns = {

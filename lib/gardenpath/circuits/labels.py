@@ -20,7 +20,7 @@ from gardenpath.data.treebank import COMPARISONS, Sentence, word_classes
 from gardenpath.messages import progress
 from gardenpath.models.forecast import forecast, overhead_at, pass_cost_to
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.streaming import kept_word_states, word_states
+from gardenpath.models.streaming import word_states
 from gardenpath.runs.cache import Entry
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries
@@ -50,7 +50,7 @@ def firing_profile(
         words = word_classes(sentences)
         features = saes[saes.sites[0]].n_features * len(saes.sites)
         forecast(lm, "Labelling", labelling_operations(lm, len(words), features, saes.sites))
-        by_site = kept_word_states(lm, sentences, saes.sites)
+        by_site = word_states(lm, sentences, saes.sites)
         states = progress(by_site, "Labelling", len(saes.sites))
         return pd.concat(profile_of(saes[site], x, words).assign(site=site) for site, x in states)
 

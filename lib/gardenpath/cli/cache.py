@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from gardenpath.messages import InputError
-from gardenpath.runs.cache import list_entries, remove_entries
+from gardenpath.runs.cache import METHOD_VERSIONS, list_entries, remove_entries
 from gardenpath.runs.files import cache_root
 from gardenpath.saes.cached_sets import cached_dictionaries, copy_entries
 
@@ -38,3 +38,5 @@ def cache(options: Namespace) -> None:
         for entry, size, about in entries.to_numpy():
             print(f"{entry:29}{size / 1e6:9.1f} MB  {about}")
         print(f"{len(entries)} entries, {entries['bytes'].sum() / 1e6:,.1f} MB, in {cache_root()}")
+        if unused := sorted({name.split("-")[0] for name in entries["entry"]} - {*METHOD_VERSIONS}):
+            print(f"Some are no longer used. Run: gardenpath cache remove {' '.join(unused)}")

@@ -10,7 +10,6 @@ from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from
 from huggingface_hub.utils import httpx
 
 from gardenpath.messages import InputError
-from gardenpath.runs.files import file_hash, fingerprint
 from gardenpath.runs.model_names import HUB_IDS, hub_id, is_folder
 
 _OPEN_MODEL = "Or choose a model that needs no licence or login, such as -p model gpt2."
@@ -84,7 +83,6 @@ def _explain(repo: str, error: BaseException) -> str | None:
     return None
 
 
-_MODEL_FILES = {".safetensors", ".bin", ".json", ".txt", ".model", ".jinja"}
 # transformers takes a failed download of these to mean that the model has no such file. It then
 # blames the model or, worse, builds a tokenizer without it. So they are fetched here first.
 _FETCHED_FIRST = {
@@ -148,9 +146,3 @@ def _fetch_if_it_exists(repo: str, name: str, commit: str) -> None:
     if try_to_load_from_cache(repo, name, revision=commit) is None:
         with suppress(errors.RemoteEntryNotFoundError):
             hf_hub_download(repo, name, revision=commit)
-
-
-def folder_revision(folder: str) -> str:
-    """Stands in for a commit: changes whenever the weights, settings or tokenizer do."""
-    files = [path for path in Path(folder).iterdir() if path.suffix in _MODEL_FILES]
-    return fingerprint({path.name: file_hash(path) for path in files})

@@ -10,13 +10,7 @@ import torch
 
 from gardenpath.messages import InputError, notice
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.products import (
-    byte_product,
-    linear,
-    packed_weight,
-    to_bytes,
-    uses_eight_bits,
-)
+from gardenpath.models.products import linear
 from gardenpath.sites import layer_of
 
 _CPU_SIZE = 768  # of the square matrices that are timed
@@ -37,20 +31,6 @@ def multiply_rate(device: torch.device) -> float:
     size = _CPU_SIZE if device.type == "cpu" else 4096
     matrix = torch.ones(size, size, device=device)
     return 2 * size**3 / _best_seconds(lambda: linear(matrix, matrix))
-
-
-@cache
-def _eight_bit_rate() -> float:
-    matrix = torch.ones(_CPU_SIZE, _CPU_SIZE)
-    operands = *to_bytes(matrix), *packed_weight(matrix)
-    return 2 * _CPU_SIZE**3 / _best_seconds(lambda: byte_product(*operands, None))
-
-
-def rough_cost(lm: LanguageModel) -> float:
-    """The time of a product in training, where that of an exact one is 1."""
-    if not uses_eight_bits(lm.network.get_input_embeddings().weight):
-        return 1.0
-    return multiply_rate(lm.device) / _eight_bit_rate()
 
 
 def pass_cost(lm: LanguageModel) -> float:

@@ -29,7 +29,8 @@ class LanguageModel:
     """Any causal model can `predict`. All else needs sites, and says so if it has none."""
 
     name: str
-    revision: str
+    revision: str  # the hub's commit that was loaded, or for a folder its identity
+    identity: str  # a hash of its weights, configuration and tokenizer
     network: Any  # the transformers model, frozen
     vocabulary: Vocabulary
     origin: tuple[str, str | None] | None = None  # the folder, or hub id and commit, to reload
@@ -83,7 +84,7 @@ class LanguageModel:
     def key(self) -> dict[str, str]:
         """The model's part of every cache key. Corrected word boundaries show in the prompts'."""
         dtype = str(self.network.dtype).removeprefix("torch.")
-        own = {"revision": self.revision, "dtype": dtype, "device": self.device.type}
+        own = {"identity": self.identity, "dtype": dtype, "device": self.device.type}
         return own | self.vocabulary.key
 
     @cached_property

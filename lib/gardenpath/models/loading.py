@@ -11,10 +11,11 @@ import transformers
 from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
-from gardenpath.data.hub import folder_revision, hub_file, locate, pretrained
+from gardenpath.data.hub import hub_file, locate, pretrained
 from gardenpath.messages import InputError
 from gardenpath.models.architectures import ARCHITECTURES, TEXT_PARTS
 from gardenpath.models.devices import pick_device, pick_dtype
+from gardenpath.models.identity import model_identity
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.tokens import load_vocabulary
 from gardenpath.runs.model_names import short_name
@@ -44,9 +45,11 @@ def load_model(
     size = _count_parameters(_config(source, commit))
     vocabulary = load_vocabulary(model, commit).following(start_token, word_boundary)
     network = load_network(source, commit, pick_dtype(dtype, place, size))
+    identity = model_identity(source, commit)
     return LanguageModel(
         short_name(model),
-        commit or folder_revision(source),
+        commit or identity,
+        identity,
         network.to(place),
         vocabulary,
         origin=(source, commit),
@@ -104,5 +107,5 @@ def with_random_weights(lm: LanguageModel, seed: int) -> LanguageModel:
         torch.manual_seed(int(seed))
         network = type(lm.network)(copy.deepcopy(lm.network.config))
     network = network.to(lm.device, lm.network.dtype)
-    name, revision = f"untrained {lm.name}", f"{lm.revision}-{seed}"
-    return replace(lm, name=name, revision=revision, network=network, origin=None)
+    name, identity = f"untrained {lm.name}", f"{lm.identity}-{seed}"
+    return replace(lm, name=name, identity=identity, network=network, origin=None)

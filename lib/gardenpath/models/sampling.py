@@ -1,6 +1,5 @@
 """Sampling text from a model."""
 
-from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -8,10 +7,8 @@ from torch import Tensor
 
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.products import top_k
-from gardenpath.models.rough import RoughModel
 
 TOP_K, TEMPERATURE = 300, 0.9
-_HEAD_ROWS = 128  # so that their logits stay in the processor's cache
 
 
 def draw(logits: Tensor, generator: torch.Generator) -> Tensor:
@@ -26,20 +23,13 @@ def draw(logits: Tensor, generator: torch.Generator) -> Tensor:
 
 
 def sample(
-    lm: LanguageModel,
-    ids: Tensor,
-    length: int,
-    generator: torch.Generator,
-    cache: Any = None,
-    rough: RoughModel | None = None,
+    lm: LanguageModel, ids: Tensor, length: int, generator: torch.Generator, cache: Any = None
 ) -> Tensor:
     """Extend ids [rows, tokens] to [rows, length]. A `cache` holds what came before them."""
     fresh = ids
     while ids.shape[1] < length:
-        with rough.in_use(from_start=cache is None) if rough else nullcontext():
-            output = lm.network.base_model(fresh, cache=cache, use_cache=True)
+        output = lm.network.base_model(fresh, cache=cache, use_cache=True)
         cache = output.cache
-        pieces = output.last_hidden_state[:, -1].split(_HEAD_ROWS)
-        fresh = torch.cat([draw((rough or lm).logits(piece), generator) for piece in pieces])
+        fresh = draw(lm.logits(output.last_hidden_state[:, -1]), generator)
         ids = torch.cat([ids, fresh], dim=1)
     return ids

@@ -1,13 +1,14 @@
 """Leaving out the tokens at which a dense layer's product is unread, or a repeat of another's.
 
-Both shortcuts are exact. They apply where `products.speed_up` has taken over the layers.
+The shortcuts are exact. They apply where `products.speed_up` has taken over the layers.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,13 +17,37 @@ from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.products import Product, dense_layers, linear, swapped_products
 from gardenpath.models.prompts import Batch
 
-_WORTH_SHARING = 0.9  # with more distinct prefixes than this share, copying costs what it saves
+_WORTH_SHARING = 0.9  # with more distinct inputs than this share, copying costs what it saves
+_COMPARED_FIRST = 16  # columns, which almost always tell two rows apart
+_FEWEST_WEIGHTS = 2**16  # a smaller layer multiplies a row sooner than we can compare it
+
+
+def once_per_row(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`linear`, which multiplies each distinct row of x [..., inputs] once."""
+    # Equal rows may still need different gradients.
+    if x.requires_grad or weight.numel() < _FEWEST_WEIGHTS:
+        return linear(x, weight, bias)
+    flat = x.flatten(0, -2)
+    starts = flat[:, :_COMPARED_FIRST].contiguous().numpy()
+    as_bytes = starts.view(f"V{starts[0].nbytes}")[:, 0]
+    _, firsts, source = np.unique(as_bytes, return_index=True, return_inverse=True)
+    if len(firsts) < _WORTH_SHARING * len(flat):
+        distinct, back = flat.index_select(0, torch.from_numpy(firsts)), torch.from_numpy(source)
+        if torch.equal(distinct.index_select(0, back), flat):
+            return linear(distinct, weight, bias).index_select(0, back).unflatten(0, x.shape[:-1])
+    return linear(x, weight, bias)
+
+
+def without_repeats(lm: LanguageModel) -> AbstractContextManager[None]:
+    """For a pass over copies of a batch, whose tokens are alike until an edit reaches them."""
+    layers = dense_layers(lm.network.base_model)
+    return swapped_products({layer: once_per_row for layer, _ in layers})
 
 
 def _only_at(read: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`linear` at the positions `read` of x [..., inputs], flattened, and zero elsewhere."""
     flat = x.flatten(0, -2)
-    found = linear(flat.index_select(0, read), weight, bias)
+    found = once_per_row(flat.index_select(0, read), weight, bias)
     output = found.new_zeros(len(flat), len(weight)).index_copy_(0, read, found)
     return output.unflatten(0, x.shape[:-1])
 

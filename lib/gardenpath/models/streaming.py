@@ -1,9 +1,8 @@
 """Activations for more text than memory holds: one layer at a time, spilled to disk."""
 
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
-from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -13,10 +12,7 @@ from torch import Tensor
 from gardenpath.data.treebank import Sentence
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import by_length, pad
-from gardenpath.models.recordings import recordings
-from gardenpath.models.rough import RoughModel
-from gardenpath.runs.cache import Entry
-from gardenpath.runs.files import cache_root, fingerprint
+from gardenpath.runs.files import cache_root
 from gardenpath.sites import layer_of, site_order, stream_into
 
 
@@ -26,6 +22,7 @@ class Spill:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(dir=cache_root())  # noqa: SIM115
         self._offsets: list[int] = []
+        self._reading = threading.Lock()  # several dictionaries may train on it at once
 
     def append(self, tensor: Tensor) -> None:
         self._offsets.append(self._file.seek(0, 2))
@@ -35,18 +32,16 @@ class Spill:
         return len(self._offsets)
 
     def __getitem__(self, index: int) -> Tensor:
-        self._file.seek(self._offsets[index])
-        return torch.from_numpy(np.load(self._file))
+        with self._reading:
+            self._file.seek(self._offsets[index])
+            return torch.from_numpy(np.load(self._file))
 
     def __del__(self) -> None:
         self._file.close()
 
 
 def stream(
-    lm: LanguageModel,
-    batches: Sequence[Tensor],
-    sites: Sequence[str],
-    rough: RoughModel | None = None,
+    lm: LanguageModel, batches: Sequence[Tensor], sites: Sequence[str]
 ) -> Iterator[tuple[str, Spill]]:
     """Yield each site with its activations [rows, tokens, width] for every batch of ids.
 
@@ -60,8 +55,7 @@ def stream(
         spills = {site: Spill() for site in {*wanted, exit_site}}
         for index, ids in enumerate(batches):
             resume = (next_layer, states[index].to(lm.device)) if states and next_layer else None
-            with rough.in_use(from_start=True) if rough else nullcontext():
-                recorded = lm.record(ids.to(lm.device), spills, resume=resume)
+            recorded = lm.record(ids.to(lm.device), spills, resume=resume)
             for site, activation in recorded.items():
                 spills[site].append(activation)
         states, next_layer = spills[exit_site], layer + 1
@@ -97,22 +91,3 @@ def word_states(
         for place, activations in zip(places, iter(spill), strict=True):
             states.index_add_(0, place[place >= 0], activations[place >= 0])
         yield site, states.div_(counts.clamp(min=1)[:, None])[source]
-
-
-def kept_word_states(
-    lm: LanguageModel, sentences: Sequence[Sentence], sites: Sequence[str]
-) -> Iterator[tuple[str, Tensor]]:
-    """`word_states`, kept in the cache while there is room, for work that will come again."""
-    tokens = [lm.vocabulary.encode(sentence.text, sentence.starts) for sentence in sentences]
-    words = [(t.ids, t.words, len(s.forms)) for t, s in zip(tokens, sentences, strict=True)]
-    key = {"model": lm.key, "words": fingerprint(words)}
-    about = f"on the words of {len(sentences)} sentences"
-    return recordings(
-        {
-            site: Entry("activations", key | {"site": site}, f"{lm.name} {site} {about}")
-            for site in sorted(sites, key=site_order)
-        },
-        partial(word_states, lm, sentences),
-        lambda states, folder: np.save(folder / "states.npy", states.numpy()),
-        lambda folder: torch.from_numpy(np.load(folder / "states.npy")),
-    )

@@ -1,11 +1,10 @@
 """The cache: one folder per key, built once, checked on every use."""
 
 import json
-import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,15 @@ from gardenpath.runs.files import cache_root, file_hash, fingerprint, lock_for, 
 
 FORMAT_VERSION = 1
 _MANIFEST = "entry.json"
+_LARGE_BYTES = 2**25  # a smaller file could be rewritten within one tick of the system's clock
 
 # Raise a method's version whenever its output changes for the same inputs, as its snapshot in
 # tests/snapshots then demands. That rebuilds its entries, and makes the runs that used it stale.
 METHOD_VERSIONS = {
     "scoring": 1,
     "intervals": 1,
-    "corpus": 3,
-    "activations": 1,
-    "dictionary": 3,
+    "corpus": 4,
+    "dictionary": 4,
     "quality": 2,
     "labels": 2,
     "attribution": 2,
@@ -61,10 +60,11 @@ class Entry:
     key: Mapping[str, Any]
     about: str = ""
     fields: Mapping[str, str] = field(default_factory=dict)
+    version: int | None = None  # in place of its method's, for what was only downloaded
 
-    @property
+    @cached_property
     def name(self) -> str:
-        return f"{self.kind}-{fingerprint([method_version(self.kind), self.key])}"
+        return f"{self.kind}-{fingerprint([self.version or method_version(self.kind), self.key])}"
 
     @property
     def folder(self) -> Path:
@@ -102,6 +102,26 @@ class Entry:
         return pd.read_parquet(folder / "table.parquet")
 
 
+def remembered(key: Any, work_out: Callable[[], str]) -> str:
+    """A short text that is slow to work out, and never changes for its key."""
+    path = cache_root() / "hashes" / fingerprint(key)
+    with lock_for(path):
+        if not path.exists():
+            staging = path.with_suffix(".partial")
+            staging.write_text(work_out(), "utf-8")
+            staging.replace(path)
+        return path.read_text("utf-8")
+
+
+def content_hash(path: Path) -> str:
+    """`file_hash`, which reads a large file again only once the system says that it has changed."""
+    status = path.stat()
+    if status.st_size < _LARGE_BYTES:
+        return file_hash(path)
+    key = [str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return remembered(key, lambda: file_hash(path))
+
+
 def entry_folder(name: str) -> Path:
     return cache_root() / "entries" / name
 
@@ -124,27 +144,6 @@ def is_intact(folder: Path) -> bool:
 def manifests(kind: str) -> dict[str, dict[str, Any]]:
     """By name, what each entry of a kind says of itself: `about`, `files` and perhaps `fields`."""
     return {path.name: _manifest(path) for path in sorted(cache_root().glob(f"entries/{kind}-*"))}
-
-
-def make_room(used: Entry, limit: float, spared: Iterable[Entry]) -> None:
-    """Hold the entries of a kind to `limit` bytes, after one of them was `used`.
-
-    Those unused for longest go first, and then that one. The others that its job needs are
-    `spared`, since a job that goes through more than fits would otherwise never find any.
-    """
-    found = {}
-    with suppress(FileNotFoundError):  # here and below, another run may have just removed it
-        os.utime(used.folder)
-    for folder in cache_root().glob(f"entries/{used.kind}-*"):
-        with suppress(FileNotFoundError):
-            found[folder] = folder.stat().st_mtime, sum(f.stat().st_size for f in folder.iterdir())
-    total = sum(size for _, size in found.values())
-    others = sorted(found.keys() - {entry.folder for entry in spared}, key=found.__getitem__)
-    for folder in [*others, used.folder]:
-        if total > limit and folder in found:
-            with lock_for(folder):
-                shutil.rmtree(folder, ignore_errors=True)
-            total -= found[folder][1]
 
 
 def list_entries() -> pd.DataFrame:

@@ -18,7 +18,7 @@ from gardenpath.runs.parameters import resolve, variant
 from gardenpath.runs.run import Run, own_data
 
 EXECUTED = "notebook.ipynb"  # in the folder of a run that `gardenpath run` made
-# Runs that agree in these parameters, and in their model's revision, have the same dictionaries.
+# Runs that agree in these parameters, and in their model's identity, have the same dictionaries.
 _DECIDE_DICTIONARIES = ["start_token", "corpus", "features", "sites", "scale", "seed", "dtype"]
 
 
@@ -134,7 +134,8 @@ def on_other_dictionaries(runs: Iterable[StoredRun]) -> dict[str, str]:
     latest: dict[tuple, tuple[str, str]] = {}
     found = {}
     for stored in sorted(runs, key=lambda stored: -stored.record["started"]):
-        settings = stored.record["model_revision"], *(stored[p] for p in _DECIDE_DICTIONARIES)
+        model = stored.record["inputs"].get("model", stored.record["model_revision"])
+        settings = model, *(stored[p] for p in _DECIDE_DICTIONARIES)
         for name, digest in stored.record["inputs"].items():
             if name.startswith("dictionaries") and stored["dictionaries"] == "local":
                 theirs, owner = latest.setdefault((name, *settings), (digest, stored.name))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from gardenpath.messages import InputError
-from gardenpath.runs.cache import entry_folder, is_intact, manifests
+from gardenpath.runs.cache import METHOD_VERSIONS, entry_folder, is_intact, manifests
 from gardenpath.runs.files import cache_root, replacing_folder
 
 _COLUMNS = ["entry", "model", "set", "site", "recipe", "identity", "is_old"]
@@ -16,8 +16,14 @@ _COLUMNS = ["entry", "model", "set", "site", "recipe", "identity", "is_old"]
 _OLD_ABOUT = re.compile(r"(?P<model>.+) set (?P<set>\w+) (?P<site>\S+) (?P<recipe>\(.*\))")
 
 
+def training_version() -> str:
+    """Changes whenever the same settings would train other dictionaries."""
+    return f"{METHOD_VERSIONS['corpus']}.{METHOD_VERSIONS['dictionary']}"
+
+
 def cached_dictionaries() -> pd.DataFrame:
-    """A row for each, with the `identity` that label files know it by."""
+    """A row for each, with the `identity` that label files know it by. It `is_old` if training
+    would no longer give it."""
     rows = []
     for name, manifest in manifests("dictionary").items():
         fields = manifest.get("fields")
@@ -25,7 +31,7 @@ def cached_dictionaries() -> pd.DataFrame:
             fields = old.groupdict()
         if fields:
             (digest,) = manifest["files"].values()
-            is_old = not manifest.get("fields")
+            is_old = fields.get("version") != training_version()
             rows.append({"entry": name, **fields, "identity": digest[:16], "is_old": is_old})
     return pd.DataFrame(rows, columns=_COLUMNS)
 
@@ -46,7 +52,7 @@ def copy_entries(entries: Iterable[str], folder: Path) -> None:
 
 
 def old_set_folder(identities: Iterable[str]) -> Path | None:
-    """A folder with the set that holds one of these dictionaries, if version 0.1 trained it."""
+    """A folder with the set that holds one of these dictionaries, if an earlier method trained it."""
     table = cached_dictionaries()
     names = table.loc[table["identity"].isin(list(identities)) & table["is_old"], "set"]
     if names.empty:

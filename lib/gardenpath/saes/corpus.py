@@ -1,8 +1,8 @@
 """The text that dictionaries train on and are judged on, as rows of token ids."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ from gardenpath.data.grammar import lexicon
 from gardenpath.data.treebank import load_treebank
 from gardenpath.messages import InputError, progress
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.rough import RoughModel, is_rough
 from gardenpath.models.sampling import sample
 from gardenpath.runs.cache import Entry, method_version
 from gardenpath.runs.files import fingerprint
@@ -25,32 +24,31 @@ _MIN_TOKENS = 1_000
 _PART_CHARACTERS = 20_000  # of a line, read and tokenised at once
 
 
+def _pieces(lm: LanguageModel, tokens: int, stream: str) -> list[Entry]:
+    total = -(-tokens // ROW_TOKENS)
+    shared = {"model": lm.key, "stream": stream, "openers": lexicon()["opener"]}
+    keys = (
+        shared | {"piece": start, "rows": min(_PIECE_ROWS, total - start)}
+        for start in range(0, total, _PIECE_ROWS)
+    )
+    return [Entry("corpus", key, f"{lm.name} {stream}") for key in keys]
+
+
 def sampled_rows(lm: LanguageModel, tokens: int, stream: str) -> Tensor:
     """The model's own text [rows, ROW_TOKENS]. Each `stream` is an independent sample."""
-    words = lexicon()["opener"]
     starts = 1 + len(lm.vocabulary.bos)
-    openers = torch.tensor([lm.vocabulary.encode(word).ids[:starts] for word in words])
+    openers = torch.tensor([lm.vocabulary.encode(w).ids[:starts] for w in lexicon()["opener"]])
 
-    @cache
-    def rough() -> RoughModel:
-        generator = torch.Generator().manual_seed(0)
-        return RoughModel(lm, sample(lm, openers.to(lm.device), ROW_TOKENS, generator))
-
-    def build(key: dict[str, Any], folder: Path) -> None:
+    def build(key: Mapping[str, Any], folder: Path) -> None:
         seed = int(fingerprint([stream, key["piece"]]), 16)
         generator = torch.Generator().manual_seed(seed)
         ids = openers[torch.randint(len(openers), (key["rows"],), generator=generator)]
-        ids = sample(lm, ids.to(lm.device), ROW_TOKENS, generator, rough=rough())
+        ids = sample(lm, ids.to(lm.device), ROW_TOKENS, generator)
         save_file({"ids": ids.int().cpu()}, folder / "ids.safetensors")
 
-    pieces, total = [], -(-tokens // ROW_TOKENS)
-    for start in progress(range(0, total, _PIECE_ROWS), "Sampling text"):
-        rows = min(_PIECE_ROWS, total - start)
-        key = {"model": lm.key, "stream": stream, "piece": start, "rows": rows, "openers": words}
-        key["eight_bit"] = is_rough(lm)
-        folder = Entry("corpus", key, f"{lm.name} {stream}").get(partial(build, key))
-        pieces.append(load_file(folder / "ids.safetensors")["ids"])
-    return torch.cat(pieces).long()
+    pieces = progress(_pieces(lm, tokens, stream), "Sampling text")
+    folders = [piece.get(partial(build, piece.key)) for piece in pieces]
+    return torch.cat([load_file(folder / "ids.safetensors")["ids"] for folder in folders]).long()
 
 
 def _parts(text: str) -> Iterator[str]:
@@ -122,7 +120,14 @@ class Corpus:
     def rows(self, lm: LanguageModel) -> Tensor:
         if self.text_rows is not None:
             return self.text_rows
-        return sampled_rows(lm, self.tokens, f"training {self.key['seed']}")
+        return sampled_rows(lm, self.tokens, self._stream)
+
+    def needs_sampling(self, lm: LanguageModel) -> bool:
+        return self.text_rows is None and not _pieces(lm, self.tokens, self._stream)[-1].ready()
+
+    @property
+    def _stream(self) -> str:
+        return f"training {self.key['seed']}"
 
 
 def plan_corpus(lm: LanguageModel, source: str | list[str], tokens: int, seed: int) -> Corpus:

@@ -81,6 +81,7 @@ FORMAT_VERSION = 1
 
 
 def save_dictionary(sae: Dictionary, path: Path, site: str, model: str, revision: str) -> None:
+    """`revision` is the model's identity."""
     tensors = {name: tensor.cpu().contiguous() for name, tensor in sae.tensors.items()}
     # One field, because safetensors orders several at random and the file's hash is its identity.
     about = f"{FORMAT_VERSION} {sae.k} {site} {revision} {model}"

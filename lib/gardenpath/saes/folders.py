@@ -9,8 +9,10 @@ from safetensors import SafetensorError
 from torch import nn
 
 from gardenpath.messages import InputError, notice
+from gardenpath.models.identity import is_former_name
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.runs.files import file_hash, fingerprint
+from gardenpath.runs.cache import content_hash
+from gardenpath.runs.files import fingerprint
 from gardenpath.saes import formats
 from gardenpath.saes.dictionary import Dictionary, describe, load_native
 from gardenpath.saes.store import Stored
@@ -24,7 +26,7 @@ _HOOKS = {
 
 
 def native_file(path: Path) -> Stored:
-    return Stored(path, load_native, file_hash(path)[:16])
+    return Stored(path, load_native, content_hash(path)[:16])
 
 
 def scan_folder(lm: LanguageModel, folder: Path, sites: list[str]) -> dict[str, Stored]:
@@ -40,7 +42,7 @@ def scan_folder(lm: LanguageModel, folder: Path, sites: list[str]) -> dict[str, 
         if read is load_native and site in sites:
             found[site] = native_file(path)
         elif site in sites:
-            hashes = [file_hash(file) for file in (path, *path.parent.glob("cfg.json"))]
+            hashes = [content_hash(file) for file in (path, *path.parent.glob("cfg.json"))]
             found[site] = Stored(path, read, fingerprint(hashes))
     if not found:
         raise InputError(
@@ -87,12 +89,27 @@ def _identify(lm: LanguageModel, path: Path) -> tuple[str, Callable[[Path], Dict
         about = describe(path)
     except SafetensorError:
         raise InputError(f"{path} is damaged. Replace it with a fresh copy.") from None
-    if about and about["revision"] != lm.revision:
-        raise InputError(
-            f"{path} was trained on {about['model']} (revision {about['revision'][:8]}), not on "
-            f"{lm.name} (revision {lm.revision[:8]}). Use that model, or -p dictionaries local."
-        )
+    if about:
+        _require_weights(lm, path, about["model"], about["revision"])
     return about.get("site", ""), load_native
+
+
+def _require_weights(lm: LanguageModel, path: Path, model: str, revision: str) -> None:
+    """`revision` is the model's identity or, from releases before 0.3, a commit or folder's hash."""
+    if revision == lm.identity:
+        return
+    trained_on = f"{path} was trained on {model} (revision {revision[:8]})"
+    try:
+        if lm.origin and is_former_name(revision, model, *lm.origin):
+            return
+    except InputError as error:
+        raise InputError(
+            f"{trained_on}, which could not be compared with this model. {error}"
+        ) from None
+    raise InputError(
+        f"{trained_on}, not on {lm.name} (revision {lm.revision[:8]}), whose weights, configuration "
+        "or tokenizer differ. Use that model, or -p dictionaries local."
+    )
 
 
 def _require_model(lm: LanguageModel, path: Path, stated: str | None) -> None:

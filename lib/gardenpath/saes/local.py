@@ -3,39 +3,30 @@
 import operator
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from gardenpath.messages import InputError, progress
 from gardenpath.models.devices import total_memory
-from gardenpath.models.forecast import (
-    forecast,
-    overhead_at,
-    pass_cost,
-    pass_cost_to,
-    require_disk,
-    rough_cost,
-)
+from gardenpath.models.forecast import forecast, overhead_at, pass_cost, pass_cost_to, require_disk
 from gardenpath.models.language_model import LanguageModel, require_finite
-from gardenpath.models.recordings import recordings, recordings_limit
-from gardenpath.models.rough import RoughModel, is_rough
-from gardenpath.models.streaming import Spill, stream
+from gardenpath.models.streaming import stream
 from gardenpath.runs.cache import METHOD_VERSIONS, Entry, entry_folder
 from gardenpath.runs.files import cache_root, fingerprint, lock_for
 from gardenpath.runs.parameters import Scale
+from gardenpath.saes.cached_sets import training_version
 from gardenpath.saes.corpus import in_batches, is_start_token, plan_corpus
 from gardenpath.saes.dictionary import save_dictionary
-from gardenpath.saes.training import Recipe, train_on_rows
-from gardenpath.saes.training_rows import TrainingRows, write_rows
+from gardenpath.saes.training import Recipe, TrainingRows, train
 from gardenpath.sites import site_order
 
 _FEATURES_PER_ACTIVE = 8  # at least, or the code would hardly be sparse
 # The time outside the dense products, as a share of those products' time in float32.
-_SAMPLING_OVERHEAD, _RECORDING_OVERHEAD, _TRAINING_OVERHEAD = 0.4, 0.9, 0.7
+_SAMPLING_OVERHEAD, _RECORDING_OVERHEAD, _TRAINING_OVERHEAD = 0.4, 0.4, 1.2
 
 
 def default_features(lm: LanguageModel, scale: Scale) -> int:
@@ -52,7 +43,7 @@ def _whole_number(name: str, value: int) -> int:
 class LocalSet:
     """The dictionaries that one corpus, width, seed and repeat give.
 
-    The seed decides sampled text. Its repeats share that text and its activations, and differ in
+    The seed decides sampled text. Its repeats share that text, and differ in
     their initialisation and in the order of the rows.
     """
 
@@ -78,12 +69,7 @@ class LocalSet:
         self._corpus = plan_corpus(lm, source, tokens, seed)
         self._text = Path(source).name if isinstance(source, str) else "given text"
         self._recipe = Recipe(features, k=min(32, features // _FEATURES_PER_ACTIVE), seed=seed)
-        self._rows_key = {
-            "model": lm.key,
-            "corpus": self._corpus.key,
-            "eight_bit": is_rough(lm),
-            "rows": METHOD_VERSIONS["activations"],
-        }
+        self._rows_key = {"model": lm.key, "corpus": self._corpus.key}
 
     def _entry(self, site: str, repeat: int) -> Entry:
         recipe = replace(self._recipe, repeat=repeat)
@@ -94,12 +80,9 @@ class LocalSet:
             f"seed {recipe.seed}, repeat {repeat})"
         )
         fields = {"model": self._lm.name, "set": name, "site": site, "recipe": made}
+        fields["version"] = training_version()
         about = f"{self._lm.name} set {name} {site} {made}"
         return Entry("dictionary", family | {"site": site}, about, fields)
-
-    def _rows_entry(self, site: str) -> Entry:
-        about = f"{self._lm.name} {site} on {self._corpus.tokens} tokens of {self._text}"
-        return Entry("activations", self._rows_key | {"site": site}, about)
 
     def _absent(self, repeats: Sequence[int] | None) -> list[str]:
         """The site of each dictionary that the cache lacks."""
@@ -120,16 +103,12 @@ class LocalSet:
         missing = self._absent(repeats)
         if not missing:
             return 0.0
-        product = rough_cost(lm)
         encoding = 2 * recipe.features * lm.width * recipe.passes * len(missing)
-        per_token = encoding * (product + _TRAINING_OVERHEAD)
-        if not all(self._rows_entry(site).folder.exists() for site in missing):
-            per_token += pass_cost_to(lm, missing) * (
-                product + overhead_at(lm, _RECORDING_OVERHEAD)
-            )
-            if self._corpus.text_rows is None:
-                sampling = pass_cost(lm) + 2 * lm.width * lm.network.config.vocab_size
-                per_token += sampling * (product + overhead_at(lm, _SAMPLING_OVERHEAD))
+        per_token = encoding * (1 + _TRAINING_OVERHEAD)
+        per_token += pass_cost_to(lm, missing) * (1 + overhead_at(lm, _RECORDING_OVERHEAD))
+        if self._corpus.needs_sampling(lm):
+            sampling = pass_cost(lm) + 2 * lm.width * lm.network.config.vocab_size
+            per_token += sampling * (1 + overhead_at(lm, _SAMPLING_OVERHEAD))
         return self._corpus.tokens * per_token
 
     def files(self) -> dict[str, Path]:
@@ -167,27 +146,18 @@ class LocalSet:
                 f"{memory // per_feature:,}, or 0 for the default."
             )
         site_bytes = 4 * self._corpus.tokens * lm.width
-        unrecorded = sum(not self._rows_entry(site).folder.exists() for site in self._sites)
-        kept = min(unrecorded * site_bytes / 2, recordings_limit())
         weights = 4 * 2 * recipe.features * lm.width * count
-        require_disk(
-            f"Training {count} dictionaries", weights + kept + 7 * site_bytes, cache_root()
-        )
+        # A layer's three sites, the stream that enters it, and those still being trained on.
+        spilled = (4 + self._workers()) * site_bytes
+        require_disk(f"Training {count} dictionaries", weights + spilled, cache_root())
 
     def _training_rows(self, sites: list[str]) -> Iterator[tuple[str, TrainingRows]]:
-        lm = self._lm
-
-        def record(wanted: list[str]) -> Iterator[tuple[str, tuple[Spill, list[torch.Tensor]]]]:
-            pieces = in_batches(lm, self._corpus.rows(lm))
-            kept = [~is_start_token(lm, ids) for ids in pieces]
-            for site, spill in stream(lm, pieces, wanted, RoughModel(lm, pieces[0].to(lm.device))):
-                yield site, (spill, kept)
-
-        def write(recorded: tuple[Spill, list[torch.Tensor]], folder: Path) -> None:
-            write_rows(recorded[0], folder, kept=recorded[1])
-
-        entries = {site: self._rows_entry(site) for site in sites}
-        return recordings(entries, record, write, TrainingRows)
+        lm, text = self._lm, self._corpus.rows(self._lm)
+        # Training shuffles only a few pieces at once, so each draws on the whole of the text.
+        pieces = in_batches(lm, text[np.random.default_rng(0).permutation(len(text))])
+        kept = [~is_start_token(lm, ids) for ids in pieces]
+        for site, activations in stream(lm, pieces, sites):
+            yield site, TrainingRows(activations, kept)
 
     def _train(self, missing: dict[str, list[int]], operations: float) -> None:
         """`missing` holds the repeats to train at each site."""
@@ -201,19 +171,19 @@ class LocalSet:
 
             def build(folder: Path) -> None:
                 torch.set_num_threads(threads // workers)
-                sae = train_on_rows(rows, replace(self._recipe, repeat=repeat), lm.device)
+                sae = train(rows, replace(self._recipe, repeat=repeat), lm.device)
                 require_finite(sae.w_enc, f"the dictionary for {site}")
-                save_dictionary(sae, folder / f"{site}.safetensors", site, lm.name, lm.revision)
+                save_dictionary(sae, folder / f"{site}.safetensors", site, lm.name, lm.identity)
 
             self._entry(site, repeat).get(build)
 
         sites = self._training_rows(list(missing))
         with progress(None, what, count) as bar, ThreadPoolExecutor(workers) as pool:
             while group := list(islice(sites, workers)):
-                with ExitStack() as afterwards:
-                    afterwards.callback(torch.set_num_threads, threads)
-                    for _, rows in group:
-                        afterwards.enter_context(closing(rows))
-                    jobs = [(site, r, rows) for site, rows in group for r in missing[site]]
+                jobs = [(site, r, rows) for site, rows in group for r in missing[site]]
+                try:
                     for _ in pool.map(store, jobs):
                         bar.update()
+                finally:
+                    torch.set_num_threads(threads)
+                del group, jobs  # which frees their files before the next are recorded

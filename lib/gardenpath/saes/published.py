@@ -10,9 +10,10 @@ from huggingface_hub import HfFileSystem, constants, get_hf_file_metadata, hf_hu
 from gardenpath.data.hub import cached_file, explaining_refusals, hub_file, locate
 from gardenpath.messages import InputError, notice, progress
 from gardenpath.models.forecast import require_disk
+from gardenpath.models.identity import identity_at
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.runs.cache import Entry
-from gardenpath.runs.files import cache_root, file_hash, fingerprint
+from gardenpath.runs.cache import Entry, content_hash
+from gardenpath.runs.files import cache_root, fingerprint
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.saes.formats import read_gemma_scope, read_marks
 from gardenpath.saes.store import Stored
@@ -34,11 +35,13 @@ def published_dictionaries(lm: LanguageModel, sites: list[str]) -> dict[str, Sto
     """Download those of `sites` that were published and are not yet cached."""
     if lm.name not in (PYTHIA, GEMMA):
         raise InputError(f"Dictionaries are published for {PYTHIA} and {GEMMA}, not {lm.name}.")
-    if lm.checkpoint and lm.revision != locate(lm.name)[1]:
-        raise InputError(
-            f"The published dictionaries describe the final {lm.name}, not its revision "
-            f"{lm.checkpoint}. Drop the revision, or use -p dictionaries local."
-        )
+    if lm.checkpoint:
+        repo, final = locate(lm.name)
+        if final and lm.identity != identity_at(repo, final):
+            raise InputError(
+                f"The published dictionaries describe the final {lm.name}, not its revision "
+                f"{lm.checkpoint}. Drop the revision, or use -p dictionaries local."
+            )
     return _gemma_scope(lm, sites) if lm.name == GEMMA else _marks(lm, sites)
 
 
@@ -72,7 +75,7 @@ def _gemma_scope(lm: LanguageModel, sites: list[str]) -> dict[str, Stored]:
     files = {}
     for site, name in progress(names.items(), "Fetching dictionaries"):
         path = hub_file(*name)
-        files[site] = Stored(path, read_gemma_scope, fingerprint([name, file_hash(path)]))
+        files[site] = Stored(path, read_gemma_scope, fingerprint([name, content_hash(path)]))
     return files
 
 
@@ -87,7 +90,7 @@ def former_identities(site: str, identity: str) -> set[str]:
         return set()
     name = gemma_scope_file(site)
     path = cached_file(*name)
-    if not path or fingerprint([name, file_hash(path)]) != identity:
+    if not path or fingerprint([name, content_hash(path)]) != identity:
         return set()
     from hf_xet import hash_files  # comes with the hub's client, but not on every processor
 
@@ -108,7 +111,10 @@ def _marks(lm: LanguageModel, sites: list[str]) -> dict[str, Stored]:
             with opened, ZipFile(opened) as archive, (folder / "ae.pt").open("wb") as copy:
                 shutil.copyfileobj(archive.open(marks_member(site)), copy, 2**24)
 
-    entries = {s: Entry("dictionary", {"marks": s}, f"{PYTHIA} published {s}") for s in sites}
+    entries = {
+        site: Entry("dictionary", {"marks": site}, f"{PYTHIA} published {site}", version=3)
+        for site in sites
+    }
     _announce(lm, [s for s, entry in entries.items() if not entry.ready()], 32_768, cache_root())
     return {
         site: Stored(
