@@ -181,7 +181,7 @@ def model(run: Run, given: pd.DataFrame | Sentences | None = None) -> LanguageMo
     if isinstance(given, Sentences):
         lm = reader_of(lm, given)
     method_version("scoring")
-    run.model_revision = lm.revision
+    run.model_revision, run.inputs["model"] = lm.revision, lm.identity
     run.facts |= {"model": lm.name, "n_layers": lm.n_layers, "model_used": _how_it_runs(lm)}
     for name in ("stimuli", "questions"):
         if name in run.parameters:
