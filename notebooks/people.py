@@ -116,7 +116,7 @@ if run["outside_data"]:
             pd.concat([tables["correlations"], together]), "predictor", "correlation (r)"
         ),
         "Correlations with people's slowdowns. An interval wholly right of the line is a reliable "
-        "prediction. The 95% intervals resample verbs.",
+        "prediction. The 95% intervals are over verbs.",
     )
 else:
     gp.show.say("This needs the benchmark's reading times: add `-p outside_data True`.")

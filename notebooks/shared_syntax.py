@@ -112,7 +112,7 @@ gp.show.chart(
         sharing.assign(panel="Shared heads"), "constructions", "mean correlation", "labels", "panel"
     ),
     "Shared next words could mimic shared syntax, so the maps are remade with other words. "
-    "Intervals are 95% bootstraps over pairs.",
+    "The 95% intervals are over pairs.",
 )
 
 # %% [markdown]

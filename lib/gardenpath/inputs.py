@@ -30,7 +30,7 @@ from gardenpath.models.surprisal import reader_of
 from gardenpath.probes.store import folder_probes, trained_probes
 from gardenpath.runs.cache import method_version
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import file_hash, fingerprint, split_sheet
+from gardenpath.runs.files import file_hash, fingerprint, input_hash, split_sheet
 from gardenpath.runs.model_names import short_name
 from gardenpath.runs.parameters import is_path
 from gardenpath.runs.run import Run
@@ -70,7 +70,7 @@ def stimuli(run: Run) -> pd.DataFrame | Sentences:
             f"{name} holds {_DESIGNS[design]}, which {run.notebook} cannot use. "
             f"These chapters can: {', '.join(takers)}."
         )
-    run.inputs[f"stimuli {name}"] = file_hash(split_sheet(stimulus_path(run["stimuli"]))[0])
+    run.inputs[f"stimuli {name}"] = input_hash(stimulus_path(run["stimuli"]))
     return given if isinstance(given, Sentences) else subsample(given, run.scale.items)
 
 
@@ -102,7 +102,7 @@ def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
 
 
 def other_items(run: Run, source: str) -> pd.DataFrame:
-    run.inputs[f"stimuli {source}"] = file_hash(stimulus_path(source))
+    run.inputs[f"stimuli {source}"] = input_hash(stimulus_path(source))
     return subsample(load_stimuli(source), run.scale.items)
 
 
@@ -163,7 +163,7 @@ def rules(run: Run) -> pd.DataFrame | None:
     if run["rules"] == "builtin":
         return None
     own = load_rules(run["rules"])
-    run.inputs["rules"] = file_hash(split_sheet(run["rules"])[0])
+    run.inputs["rules"] = input_hash(run["rules"])
     if own["feature"].ne("").any():
         _tie_to_one_set(run, "rules")
         run.remarks.append(
@@ -186,9 +186,8 @@ def model(run: Run, given: pd.DataFrame | Sentences | None = None) -> LanguageMo
     for name in ("stimuli", "questions"):
         if name in run.parameters:
             _warn_of_text(run, name, lm.vocabulary.special_tokens)
-    if isinstance(
-        given, pd.DataFrame
-    ):  # an item that cannot be scored stops the run before training
+    # An item that cannot be scored stops the run here, before any training.
+    if isinstance(given, pd.DataFrame):
         run.remarks += map(literal, describe_joins(lm.vocabulary, both_sides(given)))
     given = load_stimuli() if given is None else given
     if rough := precision_warning(lm, given.texts if isinstance(given, Sentences) else given):
@@ -330,13 +329,13 @@ def labels(run: Run, lm: LanguageModel, saes: Dictionaries) -> pd.DataFrame:
         return authors_nodes(run)[columns].drop_duplicates(["site", "feature"])
     if run["labels"] == "auto":
         return label_features(lm, saes, labelling_sentences(run))
-    path = Path(run["labels"]).expanduser()
-    run.inputs["labels"] = file_hash(split_sheet(path)[0])
+    path = run["labels"]
+    run.inputs["labels"] = input_hash(path)
     if has_examples(run):
         return label_by_contrast(lm, saes, path, run["seed"]).labels
     own = load_labels(path, saes.key, saes.source == "published")
     automatic = label_features(lm, saes, labelling_sentences(run))
-    table = own[["site", "feature", "label"]].assign(evidence=f"from {path.name}")
+    table = own[["site", "feature", "label"]].assign(evidence=f"from {Path(path).name}")
     table = table.merge(automatic[["site", "feature", "high"]], how="left")
     # A feature that never fires in the treebank is raised as high as its site's others.
     typical = automatic.groupby("site")["high"].median()

@@ -198,7 +198,9 @@ def test_sets_add_their_own_variation_and_identical_sets_add_none():
     assert mean(pd.concat(table.assign(repeat=n) for n in range(3)), "x") == pytest.approx(alone)
     shifted = mean(pd.concat(table.assign(repeat=n, x=table["x"] + n - 1) for n in range(3)), "x")
     over_sets = students([-1, 0, 1])[2]
-    assert shifted.high - alone.value == pytest.approx(np.hypot(alone.high - alone.value, over_sets))
+    assert shifted.high - alone.value == pytest.approx(
+        np.hypot(alone.high - alone.value, over_sets)
+    )
 
 
 def test_memory_is_small_for_100_000_clusters():

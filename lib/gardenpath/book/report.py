@@ -18,7 +18,7 @@ from markdown_it import MarkdownIt
 from gardenpath.book.downloads import contents, explained, filled_tables
 from gardenpath.book.pages import PUBLISHED, find_execution, heading, reader_cells
 from gardenpath.messages import InputError
-from gardenpath.runs.files import file_hash
+from gardenpath.runs.files import file_hash, split_sheet
 from gardenpath.runs.run import EXECUTED, OUTPUTS
 from gardenpath.runs.stored import StoredRun
 from gardenpath.show.theme import MIME
@@ -41,7 +41,8 @@ _LARGEST_TABLE = 5_000_000  # bytes; a report should still fit in an email
 _BOOK_ONLY = re.compile(r"# |## (Try it|Downloads)\b")  # a chapter's title and its closing sections
 _METHOD = (
     "Surprisal is −log₂ of a word's probability, summed over its tokens. Intervals are 95% "
-    "bootstraps that resample items, or the clusters that items form by sharing a verb."
+    "t intervals over items, or over the clusters that items form by sharing a verb; Fieller's for "
+    "ratios, and Korn and Graubard's for proportions."
 )
 
 
@@ -98,8 +99,13 @@ def read_section(path: Path) -> Section:
 
 def current_runs(stimuli: Path, results: Path) -> list[Path]:
     """The folders of the runs that read a stimuli file as it is now, the earliest first."""
-    read = [run for run in StoredRun.under(results) if Path(run["stimuli"]).name == stimuli.name]
-    digest = file_hash(stimuli)
+    path, sheet = split_sheet(stimuli)
+    read = [
+        run
+        for run in StoredRun.under(results)
+        if (its := split_sheet(run["stimuli"]))[0].name == path.name and sheet in (None, its[1])
+    ]
+    digest = file_hash(path)
     current = [r for r in read if digest in r.record["inputs"].values() and not r.edited_inputs()]
     if not current:
         why = "has changed since its last run" if read else f"has no run in {results}"

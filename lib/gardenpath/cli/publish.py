@@ -26,7 +26,7 @@ from gardenpath.book.runs import (
 from gardenpath.cli.run import Job, sweep
 from gardenpath.messages import InputError
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import replacing_folder, write_text
+from gardenpath.runs.files import replacing_folder, split_sheet, write_text
 from gardenpath.runs.run import own_files
 from gardenpath.show.theme import MIME
 
@@ -178,7 +178,7 @@ def report(options: Namespace) -> None:
         raise InputError(f"The report is a web page, so name it NAME.html, not {options.output}.")
     runs = []
     for path in options.runs:
-        is_stimuli = path.is_file() and path.suffix != ".ipynb"
+        is_stimuli = split_sheet(path)[0].is_file() and path.suffix != ".ipynb"
         runs += current_runs(path, options.results) if is_stimuli else [path]
     sections = [read_section(path) for path in dict.fromkeys(runs)]
     html = report_html(sections, options.title)

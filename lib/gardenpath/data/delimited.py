@@ -4,24 +4,18 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
-from pathlib import Path
 
 from gardenpath.messages import InputError
 
 
-def read_bytes(path: Path) -> bytes:
-    """Every file of a user's is read here, and parsed from these bytes."""
-    return path.read_bytes()
-
-
-def read_text(path: Path) -> str:
+def decoded(content: bytes, name: str) -> str:
     try:
-        text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
         raise InputError(
-            f"{path.name} is not UTF-8 text. Save it again with that encoding; in Excel, choose "
+            f"{name} is not UTF-8 text. Save it again with that encoding; in Excel, choose "
             'Save As and then "CSV UTF-8" or "Excel Workbook (.xlsx)".'
         )
     return text

@@ -111,7 +111,7 @@ def factor_names(factors: str | Sequence[str]) -> list[str]:
 def open_sentences(source: Source, factors: str | Sequence[str], *others: Sequence[str]) -> Table:
     """A suite, a long table or a wide one, unless the source has one of the `others` layouts."""
     if isinstance(source, str | Path) and split_sheet(source)[0].suffix.lower() in suites.SUFFIXES:
-        return suites.read_suite(Path(source).expanduser())
+        return suites.read_suite(source)
     columns = [tidy_name(name) for name in factor_names(factors)]
     layouts: Sequence[Sequence[str]] = LAYOUTS
     if columns:

@@ -44,10 +44,10 @@ _PUNCTUATION = string.punctuation + "“”‘’"
 OPTIONAL = ("item", *_CONTINUATIONS, "critical_word", *_CARRIED)
 
 
-def stimulus_path(source: str | Path) -> Path:
+def stimulus_path(source: str | Path) -> str | Path:
     if source == "paper":
         return fetch("gp-mechanisms/data_csv/gp_same_len.csv")
-    return shipped("data_csv") / "stimuli.csv" if source == "builtin" else Path(source).expanduser()
+    return shipped("data_csv") / "stimuli.csv" if source == "builtin" else source
 
 
 def stimulus_source(source: Source) -> Source:

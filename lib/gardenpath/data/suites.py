@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from gardenpath.data.delimited import read_text
+from gardenpath.data.delimited import decoded
 from gardenpath.data.formulas import WHOLE, Formula, parse_formula
-from gardenpath.data.tables import Table, read_table, require_readable, whole_number
+from gardenpath.data.tables import Table, read_table, table_bytes, whole_number
 from gardenpath.messages import InputError
 
 SUFFIXES = (".json", ".jsonl")
@@ -26,10 +26,10 @@ class Suite(Table):
     metric: str = "sum"
 
 
-def read_suite(path: Path) -> Suite:
-    require_readable(path)
+def read_suite(source: str | Path) -> Suite:
+    path = Path(source)
     read = _blimp if path.suffix.lower() == ".jsonl" else _syntaxgym
-    rows, predictions, metric = read(path)
+    rows, predictions, metric = read(decoded(table_bytes(source), path.name), path.name)
     if not rows:
         raise InputError(f"{path.name} has no items.")
     frame = pd.DataFrame(rows, index=range(1, len(rows) + 1))
@@ -63,24 +63,22 @@ def _number(record: Any, name: str, where: str) -> int:
     return int(text)
 
 
-def _syntaxgym(path: Path) -> tuple[list[dict], list[Formula], str]:
-    suite, rows = _parsed(read_text(path), path.name), []
-    for place, item in enumerate(_field(suite, "items", list, path.name), 1):
-        number = _number(item, "item_number", f"{path.name}, item {place},")
-        where = f"{path.name}, item {number},"
+def _syntaxgym(text: str, name: str) -> tuple[list[dict], list[Formula], str]:
+    suite, rows = _parsed(text, name), []
+    for place, item in enumerate(_field(suite, "items", list, name), 1):
+        number = _number(item, "item_number", f"{name}, item {place},")
+        where = f"{name}, item {number},"
         for condition in _field(item, "conditions", list, where):
             name = _field(condition, "condition_name", str, where)
             regions = _regions(_field(condition, "regions", list, where), f"{where} {name},")
             # SyntaxGym puts a space between any two regions, even before a comma.
             sentence = " ".join(filter(None, regions.values()))
             rows.append({"item": number, "condition": name, "sentence": sentence} | regions)
-    metric = _field({"meta": {}} | suite, "meta", dict, path.name).get("metric", "sum")
+    metric = _field({"meta": {}} | suite, "meta", dict, name).get("metric", "sum")
     if (metric := str(metric).strip().lower()) not in _METRICS:
-        raise InputError(f"{path.name} has the metric {metric!r}. Use {' or '.join(_METRICS)}.")
-    stated = _field({"predictions": []} | suite, "predictions", list, path.name)
-    formulas = [
-        _formula(each, rows, f"{path.name}, prediction {n}") for n, each in enumerate(stated, 1)
-    ]
+        raise InputError(f"{name} has the metric {metric!r}. Use {' or '.join(_METRICS)}.")
+    stated = _field({"predictions": []} | suite, "predictions", list, name)
+    formulas = [_formula(each, rows, f"{name}, prediction {n}") for n, each in enumerate(stated, 1)]
     return rows, formulas, metric
 
 
@@ -112,12 +110,12 @@ def _formula(prediction: Any, rows: list[dict], where: str) -> Formula:
     return formula
 
 
-def _blimp(path: Path) -> tuple[list[dict], list[Formula], str]:
+def _blimp(text: str, name: str) -> tuple[list[dict], list[Formula], str]:
     rows = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
-        where = f"{path.name}, line {number},"
+        where = f"{name}, line {number},"
         pair = _parsed(line, where)
         is_jblimp = isinstance(pair, dict) and "good_sentence" in pair
         field = "{}_sentence" if is_jblimp else "sentence_{}"

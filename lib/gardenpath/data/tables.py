@@ -13,9 +13,9 @@ import pandas as pd
 
 from gardenpath.data import workbooks
 from gardenpath.data.cautions import Caution, invisible_characters, listing, surprises, warn
-from gardenpath.data.delimited import Record, read_bytes, read_text, records
+from gardenpath.data.delimited import Record, decoded, records
 from gardenpath.messages import InputError
-from gardenpath.runs.files import split_sheet, unquote_formula
+from gardenpath.runs.files import read_bytes, split_sheet, unquote_formula
 
 MAX_ROWS = 100_000
 _MAX_BYTES = 200_000_000
@@ -172,11 +172,10 @@ def _lacking(layout: Sequence[str], names: Sequence[str]) -> list[str]:
     return [column for column in layout if count(column) < layout.count(column)]
 
 
-def require_readable(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    if path.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{path.name} is over {_MAX_BYTES // 10**6} MB. Split it up.")
+def table_bytes(source: str | Path) -> bytes:
+    if len(content := read_bytes(source)) > _MAX_BYTES:
+        raise InputError(f"{source_name(source)} is over {_MAX_BYTES // 10**6} MB. Split it up.")
+    return content
 
 
 def _with_row_numbers(frame: pd.DataFrame) -> pd.DataFrame:
@@ -210,16 +209,16 @@ def _readings(source: Source) -> Iterator[tuple[Rows, Rows, list[int]]]:
         yield enumerate([list(map(str, source.columns))]), _frame_rows(source), []
         return
     path, sheet = split_sheet(source)
-    require_readable(path)
+    content = table_bytes(source)
     if path.suffix.lower() in workbooks.OTHER_SUFFIXES:
         raise InputError(f'{path.name} cannot be read. Save it as "Excel Workbook (.xlsx)".')
     if path.suffix.lower() in workbooks.SUFFIXES:
-        rows, hidden = workbooks.read_sheet(read_bytes(path), path.name, sheet)
+        rows, hidden = workbooks.read_sheet(content, path.name, sheet)
         width = max(map(len, rows.values()), default=0)  # a column of notes may have no header
         top = islice(rows.items(), _HEADER_ROWS)
         yield ((n, row + [""] * (width - len(row))) for n, row in top), iter(rows.items()), hidden
         return
-    text = read_text(path)
+    text = decoded(content, path.name)
     lines = [line[:10_000] for line in text.split("\n", _HEADER_ROWS)[:_HEADER_ROWS]]
     for separator in ",;\t":
         head = csv.reader(lines, delimiter=separator, skipinitialspace=True)

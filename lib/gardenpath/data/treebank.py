@@ -11,11 +11,11 @@ import conllu
 import pandas as pd
 
 from gardenpath.data.contrasts import CLAUSE_END, CP_VERB, IN_CLAUSE, OBJECT, SUBJECT
-from gardenpath.data.delimited import read_text
+from gardenpath.data.delimited import decoded
 from gardenpath.data.downloads import fetch
 from gardenpath.data.grammar import generate_conllu
 from gardenpath.messages import InputError
-from gardenpath.runs.files import fingerprint
+from gardenpath.runs.files import fingerprint, read_bytes
 
 MAX_WORDS = 100
 
@@ -42,17 +42,21 @@ class Treebank:
         return fingerprint([vars(sentence) for sentence in self.train + self.test])
 
 
+def _text(source: str | Path) -> str:
+    return decoded(read_bytes(source), Path(source).name)
+
+
 def load_treebank(source: str = "builtin", sentences: int = 2_500) -> Treebank:
     """`sentences` sizes the built-in grammar's training split. One file is split nine to one."""
     notes: Counter[str] = Counter()
     if source == "ewt":
         paths = [fetch(f"ud-ewt/en_ewt-ud-{split}.conllu") for split in ("train", "test")]
-        train, test = (parse_conllu(read_text(path), path.name, notes) for path in paths)
+        train, test = (parse_conllu(_text(path), path.name, notes) for path in paths)
         random.Random(0).shuffle(train)
         random.Random(0).shuffle(test)
         return Treebank(source, train, test, notes)
-    path = Path(source).expanduser()
-    text = generate_conllu(sentences * 10 // 9) if source == "builtin" else read_text(path)
+    path = Path(source)
+    text = generate_conllu(sentences * 10 // 9) if source == "builtin" else _text(source)
     parsed = parse_conllu(text, path.name, notes)
     if len(parsed) < 20:
         reasons = "".join(f" {count:,} {note}." for note, count in notes.items())

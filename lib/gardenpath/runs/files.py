@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 import platformdirs
@@ -45,6 +45,32 @@ def split_sheet(source: str | Path) -> tuple[Path, str | None]:
     if named := re.fullmatch(r"(.+?\.xls[xm])#(.*)", path.name, re.IGNORECASE):
         return path.with_name(named[1]), named[2]
     return path, None
+
+
+class InputFile(str):
+    """A user's file name, with the bytes that the file held when a run began. The run hashes and
+    parses only these, so saving the file meanwhile changes nothing."""
+
+    content: bytes
+
+    @classmethod
+    def read(cls, name: str, most_bytes: int = -1) -> Self:
+        held = cls(name)
+        with split_sheet(name)[0].open("rb") as file:
+            held.content = file.read(most_bytes)
+        return held
+
+
+def read_bytes(source: str | Path) -> bytes:
+    if isinstance(source, InputFile):
+        return source.content
+    if not (path := split_sheet(source)[0]).is_file():
+        raise InputError(f"There is no file {path}.")
+    return path.read_bytes()
+
+
+def input_hash(source: str | Path) -> str:
+    return hashlib.sha256(read_bytes(source)).hexdigest()
 
 
 def file_hash(path: Path) -> str:

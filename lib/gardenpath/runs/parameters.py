@@ -12,9 +12,11 @@ import numpy as np
 
 from gardenpath.messages import InputError
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import file_hash, fingerprint, split_sheet
+from gardenpath.runs.files import InputFile, fingerprint, input_hash, split_sheet
 from gardenpath.runs.model_names import GEMMA, HUB_IDS, PYTHIA, hub_id, is_folder, short_name
 from gardenpath.sites import SYNTAX, parse_terms
+
+CORPUS_BYTES = 10**8  # of a corpus, which may be huge; the largest scale needs a fifth of this
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,7 @@ NOTEBOOKS = {name: tuple(chapter.parameters) for name, chapter in CHAPTERS.items
 
 
 def resolve(notebook: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """All of a notebook's parameters, checked, with the model's own defaults filled in."""
+    """All of a notebook's parameters, checked, with the model's defaults, and its files read."""
     names = NOTEBOOKS[notebook]
     problems = [_unknown(name, notebook) for name in given if name not in names]
     values = {name: given.get(name, PARAMETERS[name].default) for name in names}
@@ -174,7 +176,11 @@ def resolve(notebook: str, given: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError("\n".join(problems))
     values |= {k: v for k, v in _model_defaults(values).items() if values.get(k) == "default"}
     _check_together(values)
-    return values
+    return values | {
+        name: InputFile.read(value, CORPUS_BYTES if name == "corpus" else -1)
+        for name, value in values.items()
+        if is_path(name, value) and split_sheet(value)[0].is_file()
+    }
 
 
 def _unknown(name: str, notebook: str) -> str:
@@ -247,7 +253,7 @@ def variant(values: Mapping[str, Any]) -> str:
         if is_path(name, value):
             path, sheet = split_sheet(value)
             path = path.resolve()
-            identity = file_hash(path) if path.is_file() else fingerprint(str(path))
+            identity = input_hash(value) if isinstance(value, InputFile) else fingerprint(str(path))
             text = f"{path.stem[:20]}-{identity[:6]}"
             if sheet is not None:  # the hash tells apart names that differ only in punctuation
                 text += f"-{sheet[:20]}-{fingerprint(sheet)[:4]}"

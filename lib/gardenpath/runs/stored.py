@@ -13,7 +13,7 @@ import pandas as pd
 from gardenpath.messages import InputError
 from gardenpath.runs.cache import METHOD_VERSIONS
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import file_hash, unquote_formulas
+from gardenpath.runs.files import file_hash, split_sheet, unquote_formulas
 from gardenpath.runs.parameters import is_path, resolve, variant
 from gardenpath.runs.run import Run, own_data
 
@@ -84,11 +84,8 @@ class StoredRun:
     def edited_inputs(self) -> list[str]:
         """The user's files that are no longer what it read. An absent file cannot be checked."""
         given = self.record["parameters"]
-        paths = [
-            Path(given[p]).expanduser()
-            for p in _HASHED_FILES
-            if p in given and is_path(p, given[p])
-        ]
+        names = [given[p] for p in _HASHED_FILES if p in given and is_path(p, given[p])]
+        paths = [split_sheet(name)[0] for name in names]
         read = self.record["inputs"].values()
         return [path.name for path in paths if path.is_file() and file_hash(path) not in read]
 

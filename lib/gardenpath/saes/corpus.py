@@ -1,5 +1,6 @@
 """The text that dictionaries train on and are judged on, as rows of token ids."""
 
+import io
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +17,8 @@ from gardenpath.messages import InputError, progress
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.sampling import sample
 from gardenpath.runs.cache import Entry, method_version
-from gardenpath.runs.files import fingerprint
+from gardenpath.runs.files import InputFile, fingerprint
+from gardenpath.runs.parameters import CORPUS_BYTES
 
 ROW_TOKENS = 24
 _PIECE_ROWS = 512  # a killed run loses at most one piece
@@ -62,11 +64,12 @@ def _parts(text: str) -> Iterator[str]:
         start = end
 
 
-def _file_lines(path: Path) -> Iterator[str]:
+def _file_lines(source: str) -> Iterator[str]:
     """A file's lines that are not blank, read as they are needed. Long ones are cut at a space."""
-    advice = f"{path.name} is not UTF-8 text. Save it again with that encoding."
+    advice = f"{Path(source).name} is not UTF-8 text. Save it again with that encoding."
     rest = ""
-    with path.open(encoding="utf-8-sig") as file:
+    held = source if isinstance(source, InputFile) else InputFile.read(source, CORPUS_BYTES)
+    with io.TextIOWrapper(io.BytesIO(held.content), "utf-8-sig") as file:
         while True:
             try:
                 part = file.readline(_PART_CHARACTERS)
@@ -141,7 +144,7 @@ def plan_corpus(lm: LanguageModel, source: str | list[str], tokens: int, seed: i
     elif source == "ewt":
         lines = [sentence.text for sentence in load_treebank("ewt").train]
     else:
-        lines = _file_lines(Path(source).expanduser())
+        lines = _file_lines(source)
     rows = packed_rows(lm, lines, tokens)
     if rows.numel() < _MIN_TOKENS and isinstance(source, str):
         raise InputError(

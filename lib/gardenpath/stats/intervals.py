@@ -429,10 +429,3 @@ def auc_values(scores: pd.Series, positive: pd.Series) -> pd.Series:
     auc = wins[is_positive].mean()
     class_share = np.where(is_positive, is_positive.mean(), 1 - is_positive.mean())
     return pd.Series(auc + (wins - auc) / class_share, scores.index)
-
-
-bootstrap = jackknife
-
-
-def resamples(clusters: int) -> np.ndarray:
-    return np.random.default_rng(0).multinomial(clusters, [1 / clusters] * clusters, 4_000)

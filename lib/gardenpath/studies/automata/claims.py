@@ -1,5 +1,5 @@
 """AU1 to AU11, and the results in plain sentences. The paper's own claims use its guided
-selection, and the rest are blind unless a rule says otherwise. Intervals resample languages."""
+selection, and the rest are blind unless a rule says otherwise. Intervals are over languages."""
 
 from dataclasses import replace
 

@@ -20,7 +20,7 @@ from gardenpath.claims.parts import (
 )
 from gardenpath.claims.wording import in_words, listed
 from gardenpath.runs.run import Run, Tables
-from gardenpath.stats.intervals import bootstrap, gap, ratio
+from gardenpath.stats.intervals import gap, jackknife, ratio
 from gardenpath.studies.shared_syntax.heads import (
     MIN_CONSTRUCTIONS,
     Maps,
@@ -50,9 +50,14 @@ def similarity_claims(maps: Maps, families: Mapping[str, Sequence[str]]) -> list
     return [
         bounded("SS1", "mean r among filler-gap constructions > 0.7", estimate(gaps), low=0.7),
         bounded(
-            "SS1", "that, minus their r with the control > 0.3", estimate(gaps - control), low=0.3
+            "SS1",
+            "that, minus their r with the control > 0.3",
+            estimate(gaps - control, limit=2),
+            low=0.3,
         ),
-        bounded("SS4", "mean r, filler-gap minus NPI > 0.2", estimate(gaps - npis), low=0.2),
+        bounded(
+            "SS4", "mean r, filler-gap minus NPI > 0.2", estimate(gaps - npis, limit=2), low=0.2
+        ),
         at_least("SS4", "mean split-half r of NPI maps ≥ 0.8", halves["r"].mean(), 0.8),
     ]
 
@@ -103,7 +108,7 @@ def baseline_claims(baselines: pd.DataFrame, knows_control: bool) -> list[Part]:
         if "unrelated" not in rows or not knows_control:
             parts.append(missing("SS5", text, "The model cannot do the unrelated task."))
             continue
-        lead = bootstrap(rows, ["other", "unrelated", "whole"], lambda a, b, whole: (a - b) / whole)
+        lead = jackknife(rows, ["other", "unrelated", "whole"], lambda a, b, whole: (a - b) / whole)
         parts.append(bounded("SS5", text, lead, low=0))
     return parts
 
@@ -116,7 +121,7 @@ def direction_claims(swaps: pd.DataFrame) -> list[Part]:
     odds, selectivity = wide(swaps, "odds"), wide(swaps, "selectivity")
     gaps = wide(swaps[swaps["family"] == FILLER_GAP], "odds")
     columns = [f"{method} {split}" for method in (FULL, DAS) for split in ("OOD", "ID")]
-    overfit = bootstrap(odds, columns, lambda a, b, c, d: a / b - c / d)
+    overfit = jackknife(odds, columns, lambda a, b, c, d: a / b - c / d)
     return [
         bounded("SS6", "full vector: OOD over ID odds > 0.8", ratio(odds, *columns[:2]), low=0.8),
         bounded("SS7", "OOD/ID ratio, full vector minus DAS > 0", overfit, low=0),

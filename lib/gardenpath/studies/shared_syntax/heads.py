@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from gardenpath.stats.intervals import Estimate, resamples
+from gardenpath.stats.intervals import Estimate, students_t
 from gardenpath.studies.shared_syntax.pairs import CONTROL, FILLER_GAP, NPI
 from gardenpath.studies.shared_syntax.patching import Head
 
@@ -72,19 +72,22 @@ def similarities(maps: Maps) -> pd.DataFrame:
 def mean_correlation(
     maps: Maps, group: Sequence[str], others: Sequence[str] | None = None
 ) -> np.ndarray:
-    """The mean r within a group, or between it and `others`: on all pairs, then on each resample."""
+    """The mean r within a group, or between it and `others`: on all pairs, and then without each
+    in turn. The constructions' nth pairs share words, so they are left out together."""
     couples = list(combinations(group, 2) if others is None else product(group, others))
-    drawn = {}
-    for name in {name for couple in couples for name in couple}:
-        count = len(maps[name])
-        drawn[name] = _standardised(np.vstack([np.ones(count), resamples(count)]) @ maps[name])
+    most = max(map(len, maps.values()))
     if not couples:
-        return np.full(len(resamples(2)) + 1, np.nan)
+        return np.full(most + 1, np.nan)
+    kept = 1 - np.eye(most + 1, most, k=-1)  # [1 + pairs, pairs]
+    drawn = {name: _standardised(kept[:, : len(own)] @ own) for name, own in maps.items()}
     return np.mean([(drawn[a] * drawn[b]).sum(-1) for a, b in couples], axis=0)
 
 
-def estimate(draws: np.ndarray) -> Estimate:
-    return Estimate(float(draws[0]), *map(float, np.quantile(draws[1:], [0.025, 0.975])))
+def estimate(values: np.ndarray, limit: float = 1) -> Estimate:
+    """The jackknife's interval within ±`limit`, from `mean_correlation` or a difference of two."""
+    whole, without = values[0], values[1:]
+    reach = students_t(len(without) - 1) * without.std() * np.sqrt(len(without) - 1)
+    return Estimate(*map(float, np.clip([whole, whole - reach, whole + reach], -limit, limit)))
 
 
 def sharing(maps: Maps, families: Mapping[str, Sequence[str]]) -> pd.DataFrame:
@@ -105,11 +108,16 @@ def top_heads(maps: Maps, names: Iterable[str], n_heads: int) -> list[Head]:
     return [divmod(int(n), n_heads) for n in np.argsort(-mean, kind="stable")[:3]]
 
 
+def _resamples(pairs: int) -> np.ndarray:
+    """[resamples, pairs]: how often each is drawn."""
+    return np.random.default_rng(0).multinomial(pairs, [1 / pairs] * pairs, 4_000)
+
+
 def stability(maps: Maps, names: Sequence[str], n_heads: int) -> pd.DataFrame:
     """Choose the three heads again on each resample of the pairs. For every head that is ever
     among them: whether it was `chosen` on all pairs, and its `share` of the resamples.
     `same_three` is the share of resamples that give exactly the chosen three."""
-    means = np.mean([resamples(len(maps[n])) @ maps[n] / len(maps[n]) for n in names], axis=0)
+    means = np.mean([_resamples(len(maps[n])) @ maps[n] / len(maps[n]) for n in names], axis=0)
     triples = np.argsort(-means, axis=1, kind="stable")[:, :3]  # [resamples, 3]
     chosen = [layer * n_heads + head for layer, head in top_heads(maps, names, n_heads)]
     rows = [
