@@ -196,9 +196,8 @@ def third_claims(reduced: pd.DataFrame) -> list[Part]:
 def judge(run: Run, tables: Tables) -> list[Part]:
     towards_gp = run.facts["towards_gp"]
     reversed_ = crossings(tables["settings"], towards_gp, "setting")
+    across = [*dictionary_claims(reversed_, tables["counterparts"]), *span_claims(tables["spans"])]
     parts = [
-        *dictionary_claims(reversed_, tables["counterparts"]),
-        *span_claims(tables["spans"]),
         *method_claims(tables["methods"], towards_gp),
         *disturbance_claims(tables["equal_disturbance"], towards_gp),
         *control_claims(tables["controls"], towards_gp),
@@ -207,7 +206,7 @@ def judge(run: Run, tables: Tables) -> list[Part]:
         *probe_claims(tables["parses"], towards_gp),
         *third_claims(tables["mvrr"]),
     ]
-    return with_dictionaries(run, parts)
+    return with_dictionaries(run, across, compares_sets=True) + with_dictionaries(run, parts)
 
 
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
