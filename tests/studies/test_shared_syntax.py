@@ -1,4 +1,4 @@
-"""The packed reruns against forward hooks, one sentence at a time."""
+"""The study's measures against forward hooks, one sentence at a time."""
 
 from contextlib import ExitStack
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from gardenpath.models.architectures import writers_of
 from gardenpath.studies.shared_syntax import heads, patching, views
 from gardenpath.studies.shared_syntax.pairs import (
     REGIONS,
@@ -14,7 +15,6 @@ from gardenpath.studies.shared_syntax.pairs import (
     relabelled,
     text_of,
 )
-from gardenpath.studies.shared_syntax.patching import Patcher, heads_site
 
 PAIRS = minimal_pairs(6, 2, 0)
 
@@ -73,36 +73,45 @@ def test_splits_share_no_sentence_and_ood_no_content_word():
 
 @pytest.mark.parametrize("name", ["main question", "yes/no question"])
 def test_head_patching_equals_hooks(any_lm, name):
-    found = Patcher(any_lm, of(name), ["heads"]).head_map()
+    found = patching.head_maps(any_lm, of(name))[name]
     for row, pair in enumerate(of(name).itertuples()):
         for layer, head in ((0, 1), (2, 3)):
 
             def move(own, other, head=head):
                 own.view(4, -1)[head] = other.view(4, -1)[head]
 
-            expected = plain_odds(any_lm, pair, heads_site(any_lm, layer), 4, move)
+            expected = plain_odds(any_lm, pair, any_lm.patch_sites[f"heads_{layer}"], 4, move)
             assert found[row, 4 * layer + head] == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["main question", "topicalisation", "scope of only"])
 def test_region_patching_equals_hooks(any_lm, name):
-    patcher = Patcher(any_lm, of(name), ["attn", "mlp"])
-    found = patcher.region_map().query("layer == 1")
+    found = patching.region_maps(any_lm, of(name)).query("layer == 1")
+    attention, mlp = writers_of(any_lm.network.config)[2:4]
+    sites = {"attention": attention, "MLP": mlp, "residual": any_lm.sites["resid_1"]}
     assert ("cue" in set(found["region"])) == (name != "topicalisation")
     for row in found.itertuples():
-        site = patcher.sites[
-            {"attention": "attn_1", "MLP": "mlp_1", "residual": "resid_1"}[row.kind]
-        ]
         each = [
-            plain_odds(any_lm, p, site, REGIONS.index(row.region), torch.Tensor.copy_)
+            plain_odds(any_lm, p, sites[row.kind], REGIONS.index(row.region), torch.Tensor.copy_)
             for p in of(name).itertuples()
         ]
         assert row.odds == pytest.approx(np.mean(each), abs=1e-4)
 
 
+def test_sets_of_heads_and_the_whole_stream_equal_hooks(lm):
+    pairs = pd.concat([of("know"), of("only")]).iloc[[0, 2, 1, 3]]
+    found = patching.head_sets(lm, pairs, {"layer": [(1, head) for head in range(4)]})
+    for column, site in (("layer", "heads_1"), ("whole", "resid_2")):
+        expected = [
+            plain_odds(lm, pair, lm.patch_sites[site], 4, torch.Tensor.copy_)
+            for pair in pairs.itertuples()
+        ]
+        assert list(found[column]) == pytest.approx(expected, abs=1e-4)
+
+
 def test_patching_a_sentence_with_itself_changes_nothing(lm):
     same = of("know").assign(source=of("know")["base"])
-    assert np.abs(Patcher(lm, same, ["heads"]).head_map()).max() < 1e-5
+    assert np.abs(patching.head_maps(lm, same)["know"]).max() < 1e-5
 
 
 def test_a_directions_odds_equal_hooks_and_das_beats_chance(lm):
@@ -123,7 +132,7 @@ def test_steered_judgements_equal_hooks(any_lm):
     sentences = own_judgements(PAIRS, 1).iloc[[2, 8]]
     found = patching.judgements(any_lm, sentences, {"up": ([(1, 0), (2, 3)], 2.0)})
     edits = [
-        (heads_site(any_lm, n), lambda x, h=h: x.view(len(x), 4, -1)[:, h].mul_(2))
+        (any_lm.patch_sites[f"heads_{n}"], lambda x, h=h: x.view(len(x), 4, -1)[:, h].mul_(2))
         for n, h in ((1, 0), (2, 3))
     ]
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
+from gardenpath.circuits.patching import Group
 from gardenpath.claims.parts import combine
+from gardenpath.models import shortcuts
 from gardenpath.studies.shared_syntax import claims, heads, patching
 from gardenpath.studies.shared_syntax.pairs import SIZES, minimal_pairs, own_judgements, sizes_for
-from gardenpath.studies.shared_syntax.patching import Patcher
 from invented import CANNOT, NO, YES, table
 
 PAIRS = minimal_pairs(4, 2, 0)
@@ -16,7 +16,7 @@ KNOW, WONDER = (PAIRS[PAIRS["construction"] == name] for name in ("know", "wonde
 
 @pytest.fixture(autouse=True)
 def _shortcut_in_tiny_layers(monkeypatch):
-    monkeypatch.setattr(patching, "_FEWEST_WEIGHTS", 0)
+    monkeypatch.setattr(shortcuts, "_FEWEST_WEIGHTS", 0)
 
 
 def assert_same(found, expected):
@@ -29,35 +29,11 @@ def test_only_a_larger_models_standard_head_maps_get_fewer_pairs():
     assert sizes_for("large", 384) == SIZES["large"]
 
 
-def test_repeated_rows_are_multiplied_once_and_near_repeats_are_not(monkeypatch):
-    generator, sizes = torch.Generator().manual_seed(0), []
-    rows, weight, bias = (torch.randn(s, generator=generator) for s in ((3, 20), (5, 20), (5,)))
-
-    def counting(x, *rest):
-        sizes.append(x.shape[:-1].numel())
-        return torch.nn.functional.linear(x, *rest)
-
-    monkeypatch.setattr(patching, "linear", counting)
-    x = rows[torch.tensor([[0, 1, 2, 0], [2, 1, 1, 0]])]
-    near = x.clone()
-    near[1, 1, -1] += 1
-    for each in (x, near):
-        torch.testing.assert_close(
-            patching.once_per_row(each, weight, bias), each @ weight.T + bias
-        )
-    assert sizes == [3, 8]
-
-
 @pytest.mark.parametrize("any_lm", ["gpt_neox", "gpt2", "opt"], indirect=True)
-def test_cached_maps_equal_plain_ones(any_lm):
-    patcher, sets = Patcher(any_lm, KNOW, ["heads"]), {"a": [(0, 1), (2, 0)], "b": [(1, 3)]}
-    both = pd.concat([WONDER, KNOW])
-    assert patching.head_maps(any_lm, both)["know"] == pytest.approx(patcher.head_map(), abs=1e-4)
-    plain = np.column_stack([patcher.head_sets(list(sets.values())), patcher.whole_stream()])
-    found = patching.head_sets(any_lm, both, sets).loc[KNOW.index]
-    assert found[["a", "b", "whole"]].to_numpy() == pytest.approx(plain, abs=1e-4)
-    regions = Patcher(any_lm, KNOW, ["attn", "mlp"]).region_map()
-    assert_same(patching.region_maps(any_lm, KNOW)[list(regions)], regions)
+def test_leaving_out_repeated_rows_changes_no_odds(any_lm):
+    plans = [(["head_0_1", "head_2_0"], "last"), (["head_0_2"], "last"), (["mlp_1"], "cue")]
+    plain = patching._patches.__wrapped__(any_lm, KNOW, plans)
+    assert_same(patching._patches(any_lm, KNOW, plans), plain)
 
 
 def test_cached_directions_and_judgements_equal_plain_ones(lm, monkeypatch):
@@ -73,7 +49,7 @@ def test_cached_directions_and_judgements_equal_plain_ones(lm, monkeypatch):
 
 def test_only_new_pairs_or_heads_are_measured_again(lm, empty_cache, monkeypatch):
     made = []
-    monkeypatch.setattr(patching, "Patcher", lambda *given: made.append(1) or Patcher(*given))
+    monkeypatch.setattr(patching, "Group", lambda *given: made.append(1) or Group(*given))
     counts = []
     for pairs, head in ((KNOW, 0), (KNOW, 0), (KNOW, 1), (WONDER, 1)):
         patching.head_sets(lm, pairs, {"one": [(1, head)]})

@@ -247,6 +247,20 @@ class Group:
             torch.as_tensor(swaps, device=m.device), through_source[:, other], direct
         )
 
+    def finals(self, plans: Sequence[Sequence[Copy]], wanted: np.ndarray) -> Tensor:
+        """Final states [plans, prompts, width] at each prompt's last token, in one pass, for
+        measures other than m. Prompts that are not `wanted` are left unedited."""
+        ends = np.array([len(prompt.ids) - 1 for prompt in self.run.prompts])
+        plan, prompt, changes = self.changes(plans, wanted)
+        finals = self.run.final[self.run.tokens[np.arange(len(ends)), ends]].repeat(
+            len(plans), 1, 1
+        )
+        if len(prompt):
+            finals[plan, prompt] = self.run.rerun(prompt, changes)[
+                np.arange(len(prompt)), ends[prompt]
+            ]
+        return finals
+
     def passes(self, plans: Sequence[Sequence[Copy]], wanted: np.ndarray) -> Iterator[list[int]]:
         """The plans' numbers, as many at a time as fill a pass."""
         starts = [min((first_block(copy.site) for copy in plan), default=0) for plan in plans]

@@ -159,7 +159,7 @@ class CleanRun:
             require_finite(x.float(), f"resid_{layer}")
             self.states[f"resid_{layer}"] = x
             self._keys_and_values.append([each.contiguous() for each in past.known])
-        self._final = self._base.get_submodule(self._row.final_norm)(x)
+        self.final = self._base.get_submodule(self._row.final_norm)(x)  # [tokens, width]
 
     def _block(
         self,
@@ -263,7 +263,7 @@ class CleanRun:
         x = torch.cat([x, self.states[stream][self._on_device(tokens[read[len(x) :]])]])
         if stream in by_site:
             x = changed(stream, x, np.searchsorted(read, np.arange(len(job))))
-        final = self._final[self._on_device(self.tokens[owners])]
+        final = self.final[self._on_device(self.tokens[owners])]
         where = self._on_device(job[read]), self._on_device(slot[read])
         return final.index_put_(where, self._base.get_submodule(self._row.final_norm)(x))
 
