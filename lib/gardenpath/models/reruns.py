@@ -104,15 +104,9 @@ class CleanRun:
     """The prompts' unedited pass. A token is one distinct prefix among them, and a slot is a
     token's place in one prompt's `prefixes`."""
 
-    def __init__(
-        self,
-        lm: LanguageModel,
-        prompts: Sequence[Prompt],
-        sites: Iterable[str] = (),
-        read_all: bool = False,
-    ) -> None:
-        """The residual stream is recorded, and any other `sites`. Reruns give the final states
-        that score the continuations, or with `read_all` those of every token."""
+    def __init__(self, lm: LanguageModel, prompts: Sequence[Prompt], sites: Iterable[str]) -> None:
+        """The residual stream is recorded, and any other `sites`. The slots that are read are
+        those that score the continuations."""
         self.lm, self.prompts = lm, prompts
         self._base = lm.network.base_model
         self._row = architecture_of(self._base.config.model_type)
@@ -130,7 +124,7 @@ class CleanRun:
             [self._slot_paths[n, own[n].index(b), -len(b) :].tolist() for b in prompt.branches]
             for n, prompt in enumerate(prompts)
         ]
-        first_read = np.array([0 if read_all else len(prompt.ids) - 1 for prompt in prompts])
+        first_read = np.array([len(prompt.ids) - 1 for prompt in prompts])
         self._read = (np.arange(self.tokens.shape[1]) >= first_read[:, None]) & (self.tokens >= 0)
 
         self.states = {"embed": self._embedded(distinct)}  # [tokens, width] by site

@@ -1,5 +1,6 @@
 """From the `dictionaries` and `sites` parameters to a model's dictionaries."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from gardenpath.messages import InputError
@@ -26,20 +27,7 @@ def load_dictionaries(
 
     Each `repeat` is another local set from the same text. Another `seed` samples new text too.
     """
-    lm.require_sites()
-    wanted = select_sites(sites, lm.n_layers)
-    if repeat:
-        _require_local(source)
-    if source == "local":
-        paths = LocalSet(lm, wanted, corpus, SCALES[scale], seed, features, repeat).files()
-        files = {site: native_file(path) for site, path in paths.items()}
-    elif source == "published":
-        files = published_dictionaries(lm, wanted)
-    else:
-        files = scan_folder(lm, Path(source).expanduser(), wanted)
-    if not files:
-        raise InputError(f"dictionaries={source} covers none of sites={sites}. Choose others.")
-    return Dictionaries(lm, source, files, repeat)
+    return _load(lm, source, sites, corpus, features, scale, seed, [repeat])[0]
 
 
 def load_dictionary_sets(
@@ -55,17 +43,33 @@ def load_dictionary_sets(
     """What `load_dictionaries` gives for each repeat from 0, in one pass over the model."""
     if not hasattr(repeats, "__index__") or repeats < 1:
         raise InputError(f"repeats={repeats!r} is not valid. Use a whole number from 1 up.")
-    if repeats > 1:
-        _require_local(source)
-        wanted = select_sites(sites, lm.n_layers)
-        LocalSet(lm, wanted, corpus, SCALES[scale], seed, features).files_of(range(repeats))
-    settings = source, sites, corpus, features, scale, seed
-    return [load_dictionaries(lm, *settings, repeat) for repeat in range(repeats)]
+    return _load(lm, source, sites, corpus, features, scale, seed, range(repeats))
 
 
-def _require_local(source: str) -> None:
-    if source != "local":
+def _load(
+    lm: LanguageModel,
+    source: str,
+    sites: str,
+    corpus: str | list[str],
+    features: int,
+    scale: str,
+    seed: int,
+    repeats: Sequence[int],
+) -> list[Dictionaries]:
+    lm.require_sites()
+    wanted = select_sites(sites, lm.n_layers)
+    if source == "local":
+        paths = LocalSet(lm, wanted, corpus, SCALES[scale], seed, features).files(repeats)
+        sets = [{site: native_file(path) for site, path in own.items()} for own in paths]
+    elif any(repeats):
         raise InputError(
             f"dictionaries={source} is one fixed set, so it has no repeats. Use one set, or "
             "-p dictionaries local."
         )
+    elif source == "published":
+        sets = [published_dictionaries(lm, wanted)]
+    else:
+        sets = [scan_folder(lm, Path(source).expanduser(), wanted)]
+    if not sets[0]:
+        raise InputError(f"dictionaries={source} covers none of sites={sites}. Choose others.")
+    return [Dictionaries(lm, source, files, n) for files, n in zip(sets, repeats, strict=True)]

@@ -41,7 +41,7 @@ def _whole_number(name: str, value: int) -> int:
 
 
 class LocalSet:
-    """The dictionaries that one corpus, width, seed and repeat give.
+    """The dictionaries that one corpus, width and seed give.
 
     The seed decides sampled text. Its repeats share that text, and differ in
     their initialisation and in the order of the rows.
@@ -55,9 +55,8 @@ class LocalSet:
         scale: Scale,
         seed: int,
         features: int = 0,
-        repeat: int = 0,
     ) -> None:
-        seed, self._repeat = _whole_number("seed", seed), _whole_number("repeat", repeat)
+        seed = _whole_number("seed", seed)
         features = _whole_number("features", features) or default_features(lm, scale)
         if features < _FEATURES_PER_ACTIVE:
             raise InputError(
@@ -72,7 +71,7 @@ class LocalSet:
         self._rows_key = {"model": lm.key, "corpus": self._corpus.key}
 
     def _entry(self, site: str, repeat: int) -> Entry:
-        recipe = replace(self._recipe, repeat=repeat)
+        recipe = replace(self._recipe, repeat=_whole_number("repeat", repeat))
         family = self._rows_key | {"recipe": asdict(recipe)}
         name = fingerprint([METHOD_VERSIONS["dictionary"], family])[:8]
         made = (
@@ -84,11 +83,11 @@ class LocalSet:
         about = f"{self._lm.name} set {name} {site} {made}"
         return Entry("dictionary", family | {"site": site}, about, fields)
 
-    def _absent(self, repeats: Sequence[int] | None) -> list[str]:
+    def _absent(self, repeats: Sequence[int]) -> list[str]:
         """The site of each dictionary that the cache lacks."""
         return [
             site
-            for repeat in repeats or [self._repeat]
+            for repeat in repeats
             for site in self._sites
             if not self._entry(site, repeat).folder.exists()
         ]
@@ -97,7 +96,7 @@ class LocalSet:
         # A step is many small operations, so dictionaries side by side beat threads within one.
         return min(torch.get_num_threads(), 8) if self._lm.device.type == "cpu" else 1
 
-    def operations(self, repeats: Sequence[int] | None = None) -> float:
+    def operations(self, repeats: Sequence[int]) -> float:
         """What training those that the cache lacks will cost, as float32 operations."""
         lm, recipe = self._lm, self._recipe
         missing = self._absent(repeats)
@@ -111,12 +110,8 @@ class LocalSet:
             per_token += sampling * (1 + overhead_at(lm, _SAMPLING_OVERHEAD))
         return self._corpus.tokens * per_token
 
-    def files(self) -> dict[str, Path]:
-        """Each site's file, training those that the cache lacks."""
-        return self.files_of([self._repeat])[0]
-
-    def files_of(self, repeats: Sequence[int]) -> list[dict[str, Path]]:
-        """`files` for each of these repeats, which are trained in one pass over the model."""
+    def files(self, repeats: Sequence[int]) -> list[dict[str, Path]]:
+        """For each repeat, every site's file. Those that the cache lacks train in one pass."""
         # A second run waits here, and then finds the first one's work.
         with lock_for(entry_folder(f"training-{fingerprint(self._rows_key)}")):
             missing = {
@@ -132,7 +127,7 @@ class LocalSet:
             for repeat in repeats
         ]
 
-    def require_room(self, repeats: Sequence[int] | None = None) -> None:
+    def require_room(self, repeats: Sequence[int]) -> None:
         """Refuse to train what the memory or the disk could not hold."""
         lm, recipe, count = self._lm, self._recipe, len(self._absent(repeats))
         if not count:

@@ -11,8 +11,8 @@ MOST_STATES = 500
 _LENGTHS = range(1, 41)
 
 
-def determinise(nfa: NFA, most: int = MOST_STATES) -> DFA | None:
-    """The minimal DFA, or None if the subsets pass `most`: they can grow exponentially."""
+def determinise(nfa: NFA) -> DFA | None:
+    """The minimal DFA, or None if the subsets pass MOST_STATES: they can grow exponentially."""
     nfa = nfa.eliminate_lambda()
     subsets = [frozenset([nfa.initial_state])]
     for subset in subsets:
@@ -20,7 +20,7 @@ def determinise(nfa: NFA, most: int = MOST_STATES) -> DFA | None:
             targets = (nfa.transitions.get(state, {}).get(symbol, ()) for state in subset)
             if (following := frozenset().union(*targets)) not in subsets:
                 subsets.append(following)
-        if len(subsets) > most:
+        if len(subsets) > MOST_STATES:
             return None
     return canonical(DFA.from_nfa(nfa))
 

@@ -35,6 +35,7 @@ _LONG_ASIDE = (
     "Note: {the sky is grey, the wind is mild, the road is dry, the shops are shut, the river is "
     "low and the hills are green again this year}.\n"
 )
+_TWO_PROMPTS = ["cluster", "case", "first", "second", "first_true", "second_true"]
 _DIGIT = "Give one digit.\nAnswer:"
 OPERATORS = {
     "AND": lambda a, b: a & b,
@@ -120,9 +121,7 @@ def property_items(count: int, seed: int) -> pd.DataFrame:
             ]
             truths = [case in (side, "both") for side in ("first", "second")]
             rows.append((item, case, *texts, *truths))
-    return pd.DataFrame(
-        rows, columns=["cluster", "case", "first", "second", "first_true", "second_true"]
-    )
+    return pd.DataFrame(rows, columns=_TWO_PROMPTS)
 
 
 def logic_items() -> pd.DataFrame:
@@ -132,9 +131,7 @@ def logic_items() -> pd.DataFrame:
             texts = [f"In Boolean logic, {a} {name} {b} =" for name in names]
             truths = [bool(OPERATORS[name](a, b)) for name in names]
             rows.append((number, f"{'/'.join(names)} on {a}, {b}", *texts, *truths))
-    return pd.DataFrame(
-        rows, columns=["cluster", "case", "first", "second", "first_true", "second_true"]
-    )
+    return pd.DataFrame(rows, columns=_TWO_PROMPTS)
 
 
 def all_tasks(sizes: Sizes, seed: int) -> Tasks:

@@ -13,6 +13,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -133,12 +134,6 @@ def _rows_of(signal: Signal, vectors: Vectors) -> Iterator[Row]:
         yield tuple(zip(names, weights, positions, strict=True))
 
 
-def _shared(first: Row, second: Row) -> int:
-    """How many leading tokens they have in common."""
-    differing = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differing, min(len(first), len(second)))
-
-
 def _pack_size(lm: LanguageModel) -> int:
     """At half the width, attention over a whole pack adds about a twelfth to the dense layers."""
     # GPT-Neo masks by place in the pack, out to its window, whatever mask it is given.
@@ -151,7 +146,7 @@ def _packs(rows: Sequence[Row], most: int) -> list[list[Row]]:
     packs: list[list[Row]] = []
     size = 0
     for row in rows:
-        new = len(row) - _shared(packs[-1][-1], row) if packs else 0
+        new = len(row) - len(commonprefix([packs[-1][-1], row])) if packs else 0
         if packs and size + new <= most:
             packs[-1].append(row)
             size += new
@@ -166,7 +161,7 @@ def _run(lm: LanguageModel, pack: Sequence[Row], vectors: Vectors) -> Tensor:
     tokens: list[Token] = []
     paths: list[list[int]] = []  # for each row, its tokens' places in the pack
     for n, row in enumerate(pack):
-        start = paths[-1][: _shared(pack[n - 1], row)] if n else []
+        start = paths[-1][: len(commonprefix([pack[n - 1], row]))] if n else []
         paths.append(start + list(range(len(tokens), len(tokens) + len(row) - len(start))))
         tokens += row[len(start) :]
     in_one_row = np.zeros((len(tokens), len(tokens)), bool)

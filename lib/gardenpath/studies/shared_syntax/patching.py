@@ -2,7 +2,7 @@
 
 Both directions are run. With L the log-probability of the base label (for NPIs) or half the
 margin between the two labels (otherwise), a patch's ODDS is
-L(b) - L(b <- s) + L(s <- b) - L(s): zero if it does nothing. But for NPIs, that is what
+L(b) - L(b <- s) + L(s <- b) - L(s): zero if it does nothing. With the margin, that is what
 `gp.patch` calls `moved`.
 
 The chapter's functions take tables of pairs, and cache a construction at a time so that a stopped
