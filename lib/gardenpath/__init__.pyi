@@ -51,7 +51,9 @@ from .data.folds import swap_halves as swap_halves
 from .data.folds import transfer as transfer
 from .data.formulas import judge_predictions as judge_predictions
 from .data.pairs import both_sides as both_sides
+from .data.pairs import levels_of as levels_of
 from .data.pairs import one_side as one_side
+from .data.pairs import with_counterfactual as with_counterfactual
 from .data.questions import easy_questions as easy_questions
 from .data.questions import load_questions as load_questions
 from .data.rules import load_rules as load_rules
@@ -90,7 +92,9 @@ from .searching import Search as Search
 from .searching import over_sets as over_sets
 from .searching import pooled as pooled
 from .searching import search as search
+from .stats.effects import cell_means as cell_means
 from .stats.effects import factorial_effects as factorial_effects
+from .stats.effects import simple_effects as simple_effects
 from .stats.intervals import mean as mean
 from .stats.intervals import ratio as ratio
 from .stats.intervals import side_by_side as side_by_side

@@ -14,7 +14,17 @@ from gardenpath.data.contrasts import LABELS, UNCLEAR
 from gardenpath.data.examples import holds_examples, load_examples
 from gardenpath.data.folds import IN_SAMPLE, Fold, subsample, swap_halves, transfer
 from gardenpath.data.label_table import read_labels
-from gardenpath.data.pairs import are_pairs, both_sides, describe_sides, one_side, without_a_side
+from gardenpath.data.pairs import (
+    AUTO,
+    are_pairs,
+    both_sides,
+    counterfactual_factor,
+    describe_sides,
+    levels_of,
+    one_side,
+    with_counterfactual,
+    without_a_side,
+)
 from gardenpath.data.questions import PAPER_FILES, load_questions, open_questions
 from gardenpath.data.roles import has_own_roles
 from gardenpath.data.rules import load_rules, require_places
@@ -56,7 +66,7 @@ def _design_of(given: pd.DataFrame | Sentences) -> list[str]:
         extras = {"factors": len(given.levels.columns), "predictions": len(given.predictions)}
         return ["sentences", *(name for name, count in extras.items() if count)]
     if are_pairs(given):
-        return ["pairs"]
+        return ["pairs", "factors"] if "levels" in given else ["pairs"]
     return ["regions", "prefixes"] if has_own_roles(given) else ["prefixes"]
 
 
@@ -71,7 +81,30 @@ def stimuli(run: Run) -> pd.DataFrame | Sentences:
             f"These chapters can: {', '.join(takers)}."
         )
     run.inputs[f"stimuli {name}"] = input_hash(stimulus_path(run["stimuli"]))
-    return given if isinstance(given, Sentences) else subsample(given, run.scale.items)
+    if run["counterfactual"] != AUTO and design != "pairs":
+        raise InputError(
+            f"counterfactual is for minimal pairs, and {name} holds {_DESIGNS[design]}."
+        )
+    if isinstance(given, Sentences):
+        return given
+    if design == "pairs" and "counterfactual" in run.parameters:
+        given = _with_counterfactual(run, given)
+    # A part of a factorial design would lack cells.
+    return given if "levels" in given else subsample(given, run.scale.items)
+
+
+def _with_counterfactual(run: Run, pairs: pd.DataFrame) -> pd.DataFrame:
+    if factor := counterfactual_factor(pairs, run["counterfactual"]):
+        first, second, *_ = levels_of(pairs)[factor].unique()
+        run.facts["sides"] = [f"{factor} = {first}", f"{factor} = {second}"]
+        run.remarks.append(
+            literal(
+                f"Each prefix has {factor} = {first}, and its counterfactual is the same item with {factor} = {second}."
+            )
+        )
+    paired = with_counterfactual(pairs, factor or AUTO)
+    run.design = _design_of(paired)
+    return paired
 
 
 def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
@@ -183,6 +216,7 @@ def model(run: Run, given: pd.DataFrame | Sentences | None = None) -> LanguageMo
     method_version("scoring")
     run.model_revision, run.inputs["model"] = lm.revision, lm.identity
     run.facts |= {"model": lm.name, "n_layers": lm.n_layers, "model_used": _how_it_runs(lm)}
+    run.facts["model_size"] = sum(weights.numel() for weights in lm.network.parameters())
     for name in ("stimuli", "questions"):
         if name in run.parameters:
             _warn_of_text(run, name, lm.vocabulary.special_tokens)

@@ -2,7 +2,7 @@
 
 import warnings
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import pandas as pd
 
 from gardenpath.data import examples, label_table, pairs, questions, rules, sentences, stimuli
 from gardenpath.data.cautions import InputWarning
+from gardenpath.data.factors import factor_names
 from gardenpath.data.folds import swap_halves
 from gardenpath.data.regions import word_starts, words_of
 from gardenpath.data.tables import Table
@@ -34,9 +35,9 @@ def _runs(pieces: Iterable[str], names: Sequence[str], joint: str) -> str:
     return " ".join(f"{name}[{joint.join(piece for _, piece in group)}]" for name, group in groups)
 
 
-def _show_stimuli(items: pd.DataFrame, vocabulary: "Vocabulary | None") -> None:
+def _show_stimuli(items: pd.DataFrame, vocabulary: "Vocabulary | None", factor: str) -> None:
     shown = []
-    versions = pairs.SIDES if pairs.are_pairs(items) else {name: name for name in stimuli.VERSIONS}
+    versions = stimuli.version_names(items)
     width = max(map(len, versions.values())) + 1
     for name in versions:
         own = stimuli.version(items, name)
@@ -52,14 +53,30 @@ def _show_stimuli(items: pd.DataFrame, vocabulary: "Vocabulary | None") -> None:
         print(f"{item['condition']} {item['item']}: continuations {item['continuations']}")
         for name, line in zip(versions.values(), lines, strict=True):
             print(f"  {name:{width}}{line}")
-    if pairs.are_pairs(items):
-        for note in pairs.describe_sides(pairs.one_side(items)):
-            print(f"Note: {note}")
+    _show_levels(pairs.levels_of(items))
+    for note in _causal_notes(items, factor):
+        print(f"Note: {note}")
     print(f"OK: {len(items)} {'minimal pairs' if pairs.are_pairs(items) else 'stimulus items'}.")
+
+
+def _causal_notes(items: pd.DataFrame, wanted: str) -> Iterator[str]:
+    """How the chapters that hold items out would take these, or why they could not."""
     try:
+        if pairs.are_pairs(items):
+            if factor := pairs.counterfactual_factor(items, wanted):
+                yield f"For a causal test, {factor} gives each prefix its counterfactual."
+            items = pairs.with_counterfactual(items, wanted)
+            yield from pairs.describe_sides(pairs.one_side(items))
         swap_halves(items)
     except InputError as error:
-        print(f"Note: {error}")
+        if wanted != pairs.AUTO:
+            raise
+        yield str(error)
+
+
+def _show_levels(levels: pd.DataFrame) -> None:
+    for name, own in levels.items():
+        print(f"Factor {name}: {', '.join(own.unique())}")
 
 
 def _show_sentences(table: sentences.Sentences, vocabulary: "Vocabulary | None") -> None:
@@ -74,8 +91,7 @@ def _show_sentences(table: sentences.Sentences, vocabulary: "Vocabulary | None")
         print(f"{condition} {item}: {line}")
         if words_of(text) != text.split():  # the brackets hide where there is no space
             print(f"  read as: {text}")
-    for name, levels in table.levels.items():
-        print(f"Factor {name}: {', '.join(levels.unique())}")
+    _show_levels(table.levels)
     for number, formula in enumerate(table.predictions, 1):
         print(f"Prediction {number}: {formula.text}")
     for note in table.notes():
@@ -114,21 +130,22 @@ def _show_rules(table: pd.DataFrame) -> None:
 def _holds_items(table: Table, factors: str) -> bool:
     if table.has(stimuli.LAYOUT, *pairs.LAYOUTS, *sentences.LAYOUTS):
         return True
-    is_designed = "item" in table.cells or bool(sentences.factor_names(factors))
+    is_designed = "item" in table.cells or bool(factor_names(factors))
     return is_designed and table.has(("sentence",), ("region_*",))
 
 
-def _show_items(table: Table, factors: str, vocabulary: "Vocabulary | None") -> None:
-    given = sentences.parse_either(table, factors)
+def _show_items(table: Table, values: dict[str, Any], vocabulary: "Vocabulary | None") -> None:
+    given = sentences.parse_either(table, values["factors"])
     if isinstance(given, sentences.Sentences):
         _show_sentences(given, vocabulary)
     else:
-        _show_stimuli(given, vocabulary)
+        _show_stimuli(given, vocabulary, values.get("counterfactual", pairs.AUTO))
 
 
 def check(options: Namespace) -> None:
     path, model = Path(options.file), {"model": options.model} if options.model else {}
-    values = resolve("behavior", dict(options.parameters) | model)
+    given = dict(options.parameters) | model
+    values = resolve("patching" if "counterfactual" in given else "behavior", given)
     others = (questions.COLUMNS, label_table.COLUMNS, *rules.LAYOUTS, examples.COLUMNS)
     table = sentences.open_sentences(
         path, values["factors"], stimuli.LAYOUT, *pairs.LAYOUTS, *others
@@ -140,7 +157,7 @@ def check(options: Namespace) -> None:
             _show_questions(questions.load_questions(path), vocabulary)
         # Items come before the rest, since they may have columns called feature or label.
         elif _holds_items(table, values["factors"]):
-            _show_items(table, values["factors"], vocabulary)
+            _show_items(table, values, vocabulary)
         elif table.has(*rules.LAYOUTS):
             _show_rules(rules.load_rules(path))
         elif table.has(label_table.COLUMNS):

@@ -1,7 +1,9 @@
-"""Minimal pairs: a prefix, a good and a bad continuation, and a prefix that swaps the two.
+"""Minimal pairs: a prefix with a good and a bad continuation and, for a causal test, a
+counterfactual prefix that swaps the two.
 
 They are held like any stimuli. `good` is the GP continuation, the prefix is the `ambiguous` and
-the `gp` version, and the counterfactual is the `post` version.
+the `gp` version, and the counterfactual is the `post` version. In a factorial design, `levels`
+holds each row's (factor, level) pairs, so that a factor may have any name.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,8 +13,12 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
+from gardenpath.data import designs
+from gardenpath.data.cautions import listing
+from gardenpath.data.factors import MOST_FACTORS, factor_columns, levels_in
 from gardenpath.data.regions import spaced
 from gardenpath.data.roles import (
+    Roles,
     align,
     has_bars,
     marked_versions,
@@ -20,33 +26,59 @@ from gardenpath.data.roles import (
     with_all_roles,
     words_by_role,
 )
-from gardenpath.data.tables import CellError, Table, item_names, one_spelling
+from gardenpath.data.tables import CellError, Table, item_names, one_spelling, tidy_name
+from gardenpath.messages import InputError
+from gardenpath.stats.effects import cell_name
 
-LAYOUTS = (
-    ("prefix", "good", "bad", "counterfactual"),
-    ("region_*", "good", "bad", "counterfactual"),
-)
+LAYOUTS = (("prefix", "good", "bad"), ("region_*", "good", "bad"))
 SIDES = {"gp": "prefix", "post": "counterfactual"}  # what the user calls each version
-_COLUMNS = ("condition", "item", *LAYOUTS[0])
+AUTO = "auto"  # for the factor that gives the counterfactual: whichever swaps the continuations
+_WORDING = (*LAYOUTS[0], "counterfactual")
+_COLUMNS = ("condition", "item", *_WORDING)
 _UNNAMED = "pairs"  # the condition of a sheet that has none
+_UNDIVIDED = "whole prefix"  # the role of words that have no region, and no other version
 _LINED_UP = 0.9  # the share of a condition's pairs that must be known to lie on one side
 
 
 def are_pairs(items: pd.DataFrame) -> bool:
+    return "good" in items and "bad" in items
+
+
+def has_counterfactual(items: pd.DataFrame) -> bool:
     return "counterfactual" in items
 
 
-def parse_pairs(table: Table) -> pd.DataFrame:
-    regions = region_columns(table, "prefix")
-    table.number_rows()
-    columns = list(table.cells.filter([*_COLUMNS, "cluster"]))
+def holds_pairs(table: Table) -> bool:
+    """Beside whole sentences, columns called `good` and `bad` may be notes."""
+    has_sentences = table.has(("sentence",), ("sentence_ambiguous",))
+    return table.has(*LAYOUTS) and ("counterfactual" in table.cells or not has_sentences)
+
+
+def levels_of(items: pd.DataFrame) -> pd.DataFrame:
+    """A column for each factor of loaded minimal pairs, and a row for each of them."""
+    return pd.DataFrame(list(map(dict, items.get("levels", [()] * len(items)))), dtype="str")
+
+
+def parse_pairs(table: Table, factors: Sequence[str] = ()) -> pd.DataFrame:
+    regions, design = region_columns(table, "prefix"), factor_columns(table, factors)
+    if not factors:
+        table.number_rows()
+    columns = list(table.cells.filter(dict.fromkeys([*_COLUMNS, "cluster", *design])))
     table.require_clear(columns)
-    rows = table.require_filled(columns)
-    rows = rows.assign(item=item_names(rows["item"]), condition=rows.get("condition", _UNNAMED))
-    rows["condition"] = one_spelling(rows["condition"].astype("str"))
-    table.require_distinct(rows, list(table.cells.filter(["item", "condition"])))
-    wording = dict.fromkeys([*regions.values(), *LAYOUTS[0], "condition"])
-    table.require_distinct(rows, [column for column in wording if column in table.cells])
+    rows = table.require_filled(columns).copy()
+    for column in rows.filter(dict.fromkeys(["condition", *design])):
+        rows[column] = one_spelling(item_names(rows[column]) if factors else rows[column])
+    cells = list(rows.filter(dict.fromkeys(["condition", *design])))
+    wording = list(rows.filter([*regions.values(), *_WORDING]))
+    if "item" not in rows:
+        table.raise_problems()
+        texts = rows[wording].agg(" ".join, axis=1)
+        rows["item"] = list(map(str, designs.items_by_order(table, rows[cells], list(texts))))
+    rows["item"] = item_names(rows["item"])
+    if not factors:
+        _require_factors(table, rows, cells, wording)
+    table.require_distinct(rows, ["item", *cells])
+    table.require_distinct(rows, list(dict.fromkeys([*wording, *cells])))
     marked = bool(regions) or rows.filter(list(SIDES.values())).map(has_bars).any(axis=None)
     parsed = []
     for number, row in zip(rows.index, rows.to_dict("records"), strict=True):
@@ -56,30 +88,170 @@ def parse_pairs(table: Table) -> pd.DataFrame:
             table.report(number, *error.args)
     table.raise_problems()
     items = with_all_roles(pd.DataFrame(parsed))
+    if not factors:
+        return _clustered(items)
+    designs.check_levels(table, rows["item"], rows[design])
+    table.raise_problems()
+    levels = levels_in(rows, factors).to_numpy()
+    return items.assign(
+        condition=list(rows["condition"] if "condition" in rows else map(", ".join, levels)),
+        cluster=pd.factorize(rows.get("cluster", rows["item"]))[0],  # an item's cells go together
+        levels=[tuple(zip(factors, own, strict=True)) for own in levels],
+    )
+
+
+def _require_factors(
+    table: Table, rows: pd.DataFrame, cells: list[str], wording: list[str]
+) -> None:
+    """Where items have several rows, say which of the sheet's other columns tell them apart."""
+    keys = ["item", *cells]
+    if rows.duplicated(keys, keep=False).mean() > 0.5:
+        others = rows.drop(columns=[*keys, *wording]).loc[:, lambda own: own.columns != ""]
+        varies = others.groupby([rows[key] for key in keys]).nunique().gt(1).any()
+        found = [
+            c
+            for c in varies.index[varies]
+            if others[c].nunique() <= rows["item"].value_counts().max()
+        ]
+        if found:
+            raise InputError(
+                f"{table.name} has several rows for each item. Name the columns that tell them "
+                f"apart, as in -p factors {','.join(found[:MOST_FACTORS])}."
+            )
+
+
+def _clustered(items: pd.DataFrame) -> pd.DataFrame:
     return items.assign(cluster=pd.factorize(items["condition"] + " " + items["cluster"])[0])
 
 
 def _item(row: Mapping[Any, str], regions: Mapping[str, str], marked: bool) -> dict[str, Any]:
+    sides = list(SIDES.values()) if "counterfactual" in row else ["prefix"]
     if marked:
-        (text, roles), (other, other_roles) = marked_versions(row, list(SIDES.values()), regions)
+        versions = marked_versions(row, sides, regions)
     else:
-        text, other = row["prefix"], row["counterfactual"]
-        roles, other_roles = align(text.split(), other.split())
-    if text == other:
+        versions = [(row[side], (_UNDIVIDED,) * len(row[side].split())) for side in sides]
+    texts = [text for text, _ in versions]
+    if len(set(texts)) < len(texts):
         raise CellError("counterfactual", "it is the same as the prefix")
     if row["good"] == row["bad"]:
         raise CellError("bad", "the two continuations are the same")
     return {
+        "condition": _UNNAMED,
         **{name: row[name] for name in (*_COLUMNS, *regions.values()) if name in row},
-        **dict.fromkeys(["text", "sentence_ambiguous", "sentence_gp"], text),
-        **dict.fromkeys(["roles", "roles_ambiguous", "roles_gp"], roles),
+        **_as_versions(*versions),
         **dict.fromkeys(["sentence_full", "sentence_control"], ""),
-        "sentence_post": other,
-        "roles_post": other_roles,
-        "continuations": (spaced(row["good"], text), spaced(row["bad"], text)),
+        "continuations": (spaced(row["good"], texts[0]), spaced(row["bad"], texts[0])),
         # A pair and its mirror image must not fall into different halves.
-        "cluster": row.get("cluster") or "\n".join(sorted([text, other])),
+        "cluster": row.get("cluster") or "\n".join(sorted(texts)),
     }
+
+
+def _as_versions(own: tuple[str, Roles], other: tuple[str, Roles] | None = None) -> dict[str, Any]:
+    """From the text and roles of a prefix and its counterfactual."""
+    if other and set(own[1]) == {_UNDIVIDED}:
+        aligned = align(own[0].split(), other[0].split())
+        own, other = (own[0], aligned[0]), (other[0], aligned[1])
+    return {
+        **dict.fromkeys(["text", "sentence_ambiguous", "sentence_gp"], own[0]),
+        **dict.fromkeys(["roles", "roles_ambiguous", "roles_gp"], own[1]),
+        **dict(zip(["sentence_post", "roles_post"], other or (), strict=False)),
+    }
+
+
+def with_counterfactual(items: pd.DataFrame, factor: str = AUTO) -> pd.DataFrame:
+    """Minimal pairs for a causal test, from those of a factorial design.
+
+    An item's row at the first level of `factor` is the prefix, and its row at the second is the
+    counterfactual. Each setting of the other factors becomes a condition. By default, a
+    `counterfactual` column is kept, or else the one factor that swaps `good` and `bad` is taken.
+    """
+    levels, factor = levels_of(items), counterfactual_factor(items, factor)
+    if levels.columns.empty:
+        return items
+    others = levels.drop(columns=factor, errors="ignore")
+    paired = items.drop(columns="levels").assign(
+        condition=_conditions(items, others, levels.get(factor)),
+        cluster=items["cluster"].astype("str"),
+    )
+    if not factor:
+        return _clustered(paired)
+    if levels[factor].nunique() != 2:
+        raise InputError(
+            f"{factor} has the levels {', '.join(levels[factor].unique())}, but a prefix and its "
+            "counterfactual need two. Keep two in a copy of the sheet."
+        )
+    found, problems = [], []
+    for rows in _partners(paired, levels[factor]):
+        if problem := _unswapped(rows, factor):
+            problems.append(f"row {rows[0]['row']}: {problem}")
+            continue
+        own, other = rows
+        versions = _as_versions(*((row["text"], row["roles"]) for row in rows))
+        found.append(own | versions | {"counterfactual": other.get("prefix", other["text"])})
+    if problems:
+        raise InputError(listing(f"{factor} cannot give each prefix a counterfactual:", problems))
+    return _clustered(with_all_roles(pd.DataFrame(found)))
+
+
+def counterfactual_factor(items: pd.DataFrame, wanted: str = AUTO) -> str:
+    """The factor that `with_counterfactual` takes. Empty if it keeps the sheet's own column."""
+    levels = levels_of(items)
+    if wanted != AUTO:
+        named = [name for name in levels.columns if tidy_name(name) == tidy_name(wanted)]
+        if not named:
+            raise InputError(f"counterfactual should be one of the factors. Add {wanted} to them.")
+        return named[0]
+    if has_counterfactual(items):
+        return ""
+    swapping = []
+    for name in levels.columns:
+        conditions = _conditions(items, levels.drop(columns=name), levels[name])
+        partners = list(_partners(items.assign(condition=conditions), levels[name]))
+        if sum(not _unswapped(rows, name) for rows in partners) > len(partners) / 2:
+            swapping.append(name)
+    if len(swapping) > 1:
+        raise InputError(
+            f"Both {swapping[0]} and {swapping[1]} swap the good and bad continuations. Choose "
+            f"one, as in -p counterfactual {swapping[0]}."
+        )
+    if not swapping:
+        raise InputError(
+            "A causal test needs, for each prefix, another after which `bad` is right. Add a "
+            "`counterfactual` column, or name with -p factors a column whose two levels swap "
+            "`good` and `bad`. The behavior notebook needs neither."
+        )
+    return swapping[0]
+
+
+def _conditions(items: pd.DataFrame, others: pd.DataFrame, swapped: pd.Series | None) -> list[str]:
+    """Each row's setting of the other factors. The sheet's own `condition` stays if it groups
+    items, and goes if it is only a name for the cell."""
+    own = items["condition"].to_numpy()
+    cells = others if swapped is None else others.assign(**{"": swapped})
+    is_cells_name = cells.groupby(own).nunique().eq(1).all(axis=None)
+    divides_pairs = swapped is not None and swapped.groupby(own).nunique().eq(1).all()
+    is_factor = "condition" in map(tidy_name, others.columns)
+    parts = [] if is_cells_name or divides_pairs or is_factor else [list(own)]
+    if len(others.columns):
+        parts.append([cell_name(others.columns, cell) for cell in others.to_numpy()])
+    return list(map(", ".join, zip(*parts, strict=True))) or [_UNNAMED] * len(items)
+
+
+def _partners(items: pd.DataFrame, levels: pd.Series) -> Iterator[list[dict[Any, Any]]]:
+    """The rows of each item in each condition, in the order of these levels."""
+    rows, order = items.to_dict("records"), pd.factorize(levels)[0]
+    for places in sorted(items.groupby(["condition", "item"]).indices.values(), key=min):
+        yield [rows[place] for place in sorted(places, key=order.__getitem__)]
+
+
+def _unswapped(rows: Sequence[Mapping[Any, Any]], factor: str) -> str:
+    """Why these rows are not a prefix and its counterfactual, if they are not."""
+    if len(rows) != 2:
+        return f"item {rows[0]['item']} needs one row at each level of {factor}; add or delete one"
+    own, other = rows
+    if (own["good"], own["bad"]) != (other["bad"], other["good"]):
+        return f"its good and bad should change places in row {other['row']}"
+    return f"its prefix is the same as row {other['row']}'s" if own["text"] == other["text"] else ""
 
 
 def both_sides(items: pd.DataFrame) -> pd.DataFrame:
@@ -88,7 +260,7 @@ def both_sides(items: pd.DataFrame) -> pd.DataFrame:
     In a mean over these, whatever favours one word after both prefixes cancels. Other stimuli are
     returned as they are.
     """
-    if not are_pairs(items):
+    if not has_counterfactual(items):
         return items
     mirrored = items.assign(
         item=items["item"] + " (counterfactual)",
@@ -107,7 +279,7 @@ def one_side(items: pd.DataFrame) -> pd.DataFrame:
     takes the side of its majority. `turned` marks those whose prefix and counterfactual have
     changed places. Other stimuli are returned as they are.
     """
-    if not are_pairs(items):
+    if not has_counterfactual(items):
         return items
     rows = items.to_dict("records")
     for places in items.groupby("condition", sort=False).indices.values():
@@ -177,11 +349,8 @@ def _turned(pair: Mapping[Any, Any]) -> dict[str, Any]:
     if "prefix" in pair:
         written["prefix"] = pair["counterfactual"]
     return written | {
-        **dict.fromkeys(["text", "sentence_ambiguous", "sentence_gp"], text),
-        **dict.fromkeys(["roles", "roles_ambiguous", "roles_gp"], roles),
+        **_as_versions((text, roles), (pair["text"], pair["roles"])),
         "counterfactual": pair.get("prefix", pair["text"]),
-        "sentence_post": pair["text"],
-        "roles_post": pair["roles"],
         "good": pair["bad"],
         "bad": pair["good"],
         "continuations": pair["continuations"][::-1],

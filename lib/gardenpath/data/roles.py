@@ -22,7 +22,7 @@ _ROWS_COMPARED = 200
 
 def has_own_roles(items: pd.DataFrame) -> bool:
     """Whether they come from regions or from a pair's words, and not from the paper's template."""
-    return "roles_post" in items
+    return "roles_post" in items or "all_roles" in items
 
 
 def roles_in_order(items: pd.DataFrame) -> list[str]:
@@ -31,9 +31,9 @@ def roles_in_order(items: pd.DataFrame) -> list[str]:
 
 def with_all_roles(items: pd.DataFrame) -> pd.DataFrame:
     """Each item lists its file's roles, so that any part of the table still knows them."""
-    if not has_own_roles(items):
+    if "roles_gp" not in items:
         return items
-    versions = items[["roles_ambiguous", "roles_gp", "roles_post"]].to_numpy().flat
+    versions = items.filter(["roles_ambiguous", "roles_gp", "roles_post"]).to_numpy().flat
     return items.assign(all_roles=[("bos", *merged_order(versions))] * len(items))
 
 

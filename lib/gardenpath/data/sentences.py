@@ -10,6 +10,7 @@ import pandas as pd
 from gardenpath.data import designs, pairs, suites
 from gardenpath.data.contrasts import condition_name
 from gardenpath.data.downloads import fetch
+from gardenpath.data.factors import factor_columns, factor_names, levels_in
 from gardenpath.data.formulas import Formula
 from gardenpath.data.regions import (
     Divided,
@@ -42,9 +43,9 @@ from gardenpath.data.tables import (
 )
 from gardenpath.messages import InputError
 from gardenpath.runs.files import split_sheet
+from gardenpath.runs.own_columns import beside_own
 
 LAYOUTS = (("condition", "sentence"), ("condition", "region_*"))
-NO_FACTORS, MOST_FACTORS = "none", 3
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,8 @@ class Sentences:
 
     def with_own_columns(self, table: pd.DataFrame) -> pd.DataFrame:
         """The user's columns and then ours, which end in `_model` where their names are taken."""
-        own = self.own_columns.iloc[table["sentence_index"].to_numpy()].reset_index(drop=True)
-        ours = table.drop(columns="sentence_index").reset_index(drop=True)
-        for name in [name for name in ours.columns if name in own]:
-            free = name
-            while free in own or free in ours:
-                free += "_model"
-            ours = ours.rename(columns={name: free})
-        return pd.concat([own, ours], axis=1)
+        own = self.own_columns.iloc[table["sentence_index"].to_numpy()]
+        return beside_own(own, table.drop(columns="sentence_index"))
 
 
 def by_region(words: pd.DataFrame) -> pd.DataFrame:
@@ -96,16 +91,6 @@ def by_region(words: pd.DataFrame) -> pd.DataFrame:
     groups = words.groupby(["sentence_index", "region"], sort=False)
     table = groups.agg(region_text=("word", " ".join), n_words=("word", "size"))
     return table.assign(surprisal=groups["surprisal"].sum(skipna=False)).reset_index()
-
-
-def factor_names(factors: str | Sequence[str]) -> list[str]:
-    """From a list, or from the parameter's text: `a,b`, or `none`."""
-    if isinstance(factors, str):
-        factors = [] if factors == NO_FACTORS else factors.split(",")
-    names = [name.strip() for name in factors]
-    if len({tidy_name(name) for name in names if name}) < len(names) or len(names) > MOST_FACTORS:
-        raise InputError(f"factors should name up to {MOST_FACTORS} different columns, as in a,b.")
-    return names
 
 
 def open_sentences(source: Source, factors: str | Sequence[str], *others: Sequence[str]) -> Table:
@@ -116,7 +101,7 @@ def open_sentences(source: Source, factors: str | Sequence[str], *others: Sequen
     layouts: Sequence[Sequence[str]] = LAYOUTS
     if columns:
         layouts = [(*keys, text) for keys in (["item"], columns) for _, text in LAYOUTS]
-    optional = (*OPTIONAL, "condition", "regions", *columns)
+    optional = (*OPTIONAL, "counterfactual", "condition", "regions", *columns)
     try:
         return read_table(source, *others, *layouts, optional=optional)
     except LayoutError as error:
@@ -137,11 +122,9 @@ def open_either(source: Source, factors: str | Sequence[str] = ()) -> Table:
 
 
 def parse_either(table: Table, factors: str | Sequence[str] = ()) -> pd.DataFrame | Sentences:
-    if not table.has(LAYOUT, *pairs.LAYOUTS):
-        return parse_sentences(table, factors)
-    if factor_names(factors):
-        raise InputError(f"factors is for whole sentences, and {table.name} holds prefixes.")
-    return parse_stimuli(table)
+    if table.has(LAYOUT) or pairs.holds_pairs(table):
+        return parse_stimuli(table, factors)
+    return parse_sentences(table, factors)
 
 
 def load_either(source: Source, factors: str | Sequence[str] = ()) -> pd.DataFrame | Sentences:
@@ -165,13 +148,8 @@ def load_sentences(source: Source, factors: str | Sequence[str] = ()) -> Sentenc
 
 def _design_columns(table: Table, factors: Sequence[str]) -> list[str]:
     """The columns that tell an item's rows apart."""
-    if lacking := [name for name in factors if tidy_name(name) not in table.cells]:
-        raise InputError(
-            f"factors names {', '.join(lacking)}, but the columns of {table.name} are: "
-            f"{', '.join(table.cells.columns)}."
-        )
     own = ["condition", "version"] if isinstance(table, designs.Stacked) else ["condition"]
-    return [c for c in dict.fromkeys([*own, *map(tidy_name, factors)]) if c in table.cells]
+    return [c for c in dict.fromkeys([*own, *factor_columns(table, factors)]) if c in table.cells]
 
 
 def parse_sentences(table: Table, factors: str | Sequence[str] = ()) -> Sentences:
@@ -207,9 +185,7 @@ def parse_sentences(table: Table, factors: str | Sequence[str] = ()) -> Sentence
     designs.check_levels(table, rows["item"], rows[[tidy_name(name) for name in factors]])
     table.raise_problems()
     own = table.original.loc[:, (table.original.columns != "") | table.original.ne("").any()]
-    levels = pd.DataFrame({name: list(rows[tidy_name(name)]) for name in factors})
-    if constant := [name for name in factors if levels[name].nunique() < 2]:
-        raise InputError(f"The factor {constant[0]} has one level only. Drop it from factors.")
+    levels = levels_in(rows, factors)
     cells = levels if factors else rows[design]
     sentences = Sentences(
         own, list(map(", ".join, cells.to_numpy())), list(rows["item"]), texts, regions, levels

@@ -1,6 +1,7 @@
 """Stimuli: three versions of each prefix, lined up so that every word has a role."""
 
 import string
+from collections.abc import Sequence
 from functools import partial
 from os.path import commonprefix
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 from gardenpath.data import pairs
 from gardenpath.data.contrasts import CONTRASTS, condition_name, word_roles
 from gardenpath.data.downloads import fetch
+from gardenpath.data.factors import factor_names
 from gardenpath.data.regions import spaced
 from gardenpath.data.roles import (
     has_bars,
@@ -27,6 +29,7 @@ from gardenpath.data.tables import (
     item_names,
     one_spelling,
     read_table,
+    tidy_name,
     whole_number,
 )
 from gardenpath.messages import InputError
@@ -66,22 +69,29 @@ def stimulus_source(source: Source) -> Source:
     return source.assign(**{c: [pair[n] for pair in both] for n, c in enumerate(_CONTINUATIONS)})
 
 
-def load_stimuli(source: Source = "builtin") -> pd.DataFrame:
+def load_stimuli(source: Source = "builtin", factors: str | Sequence[str] = ()) -> pd.DataFrame:
     """One row an item, ready to score: `text`, `roles` and `continuations` are the ambiguous ones.
 
     `source` is "builtin", "paper", a file or a DataFrame. `cluster` numbers the ambiguous verbs,
     and `row` is the place in the source. Doubtful text gives an `InputWarning`. The source may
-    also hold minimal pairs, whose `good` continuation is the GP one.
+    also hold minimal pairs, whose `good` continuation is the GP one, and whose design has
+    the columns that `factors` name.
     """
-    table = read_table(stimulus_source(source), LAYOUT, *pairs.LAYOUTS, optional=OPTIONAL)
-    items = parse_stimuli(table)
+    optional = (*OPTIONAL, "counterfactual", *map(tidy_name, factor_names(factors)))
+    table = read_table(stimulus_source(source), LAYOUT, *pairs.LAYOUTS, optional=optional)
+    items = parse_stimuli(table, factors)
     table.warn()
     return items
 
 
-def parse_stimuli(table: Table) -> pd.DataFrame:
-    if table.has(*pairs.LAYOUTS):
-        return pairs.parse_pairs(table)
+def parse_stimuli(table: Table, factors: str | Sequence[str] = ()) -> pd.DataFrame:
+    if pairs.holds_pairs(table) or not table.has(LAYOUT):
+        return pairs.parse_pairs(table, factor_names(factors))
+    if factor_names(factors):
+        raise InputError(
+            f"factors is for whole sentences and minimal pairs, and {table.name} holds three "
+            "versions of each prefix."
+        )
     regions = region_columns(table, SENTENCES[0])
     table.number_rows()
     columns = [*LAYOUT, *OPTIONAL, *regions.values()]
@@ -120,8 +130,17 @@ def as_items(prefixes: pd.DataFrame) -> pd.DataFrame:
     return in_paper_order(with_clusters(items))
 
 
+def version_names(items: pd.DataFrame) -> dict[str, str]:
+    """The `VERSIONS` that these items have, each with what its user calls it."""
+    if not pairs.are_pairs(items):
+        return {name: name for name in VERSIONS}
+    return pairs.SIDES if pairs.has_counterfactual(items) else {"gp": pairs.SIDES["gp"]}
+
+
 def version(items: pd.DataFrame, name: str) -> pd.DataFrame:
     """The same items, with `text` and `roles` from another of `VERSIONS`."""
+    if pairs.are_pairs(items) and not pairs.has_counterfactual(items) and name == "post":
+        raise InputError("These minimal pairs have no counterfactual. See gp.with_counterfactual.")
     text = items[f"sentence_{name}"]
     if has_own_roles(items):
         return items.assign(text=text, roles=items[f"roles_{name}"])

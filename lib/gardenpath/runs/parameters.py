@@ -121,6 +121,7 @@ PARAMETERS = {
     "word_boundary": _choice("leading", "corrected"),
     "stimuli": _source("builtin", "paper", path="a CSV, .xlsx, .json or .jsonl file"),
     "factors": Parameter("none", "none, or up to three columns' names, as in a,b", str.strip),
+    "counterfactual": Parameter("auto", "auto, or the name of one of the factors", str.strip),
     "dictionaries": _source("default", "local", "published", path="a folder", exists=Path.is_dir),
     "corpus": _source("sampled", "ewt", path="a text file"),
     "features": _number(0, 0),
