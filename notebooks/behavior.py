@@ -58,17 +58,31 @@ tables = {}
 # We measure **Δp** = p(GP) − p(non-GP) after the last word. The 95% intervals are over verbs,
 # since items share them.
 
+# %% tags=["for-prefixes"]
+if "prefixes" in run.design:
+    for name, rows in prefixes.items():  # `items` and, with outside data, a `second_set`
+        tables[name] = method.with_versions(gp.score(lm, rows), rows)
+        figures.show_choices(name, tables[name])
+
 # %% [markdown] tags=["for-pairs"]
 # ## Minimal pairs
 #
-# Each prefix has a **good** and a **bad** continuation, and a **counterfactual** prefix after which
-# the two change places. We measure **m** = log p(good) − log p(bad) after both. A model that knows
-# the contrast has m above zero after the prefix, and below it after the counterfactual.
+# Each **prefix** has a **good** and a **bad** continuation. We measure the log odds
+# **m** = log p(good) − log p(bad), in nats (one nat is 1.44 bits). A model that knows the contrast
+# has m above zero. If the sheet gives a **counterfactual** prefix, after which the two change
+# places, m should be below zero there.
+#
+# A **cell** is one combination of the design's levels. Its **accuracy** is the share of its items
+# in which the right continuation is the likelier.
 
-# %% tags=["for-prefixes", "for-pairs"]
-for name, rows in prefixes.items():  # `items` and, with outside data, a `second_set`
-    tables[name] = method.with_versions(gp.score(lm, rows), rows)
-    figures.show_choices(name, tables[name])
+# %% tags=["for-pairs"]
+if "pairs" in run.design:
+    rows = prefixes["items"]
+    scores, levels = method.with_versions(gp.score(lm, rows), rows), gp.levels_of(rows)
+    tables["items"] = method.with_levels(run, scores, levels)
+    tables["cells"] = method.pair_cells(scores, levels)
+    figures.show_pairs(scores, rows)
+    figures.show_cells(run, tables["cells"])
 
 # %% [markdown] tags=["for-prefixes"]
 # ## Is the model surprised when the sentence turns?
@@ -93,8 +107,11 @@ if "sentences" in run.design:
     run.facts["sentences"] = len(sentences.texts)
     method.note_scoring(run, lm, regions)
     tables["words"], tables["regions"] = map(sentences.with_own_columns, (words, regions))
+    method.note_design(run, sentences.levels, dict.fromkeys(tables, sentences.own_columns.columns))
     regions = gp.labelled_regions(sentences, regions)
-    figures.show_regions(regions)
+    tables["cells"] = method.sentence_cells(sentences, regions)
+    figures.show_regions(regions, sentences.levels)
+    figures.show_cells(run, tables["cells"])
 
 
 # %% tags=["for-prefixes"]
@@ -139,14 +156,23 @@ if "surprisal" in tables:
 # **interaction** such as a:b is the difference of those differences. Each is worked out within
 # items, and an item that lacks one of a term's cells is left out of that term.
 #
-# Many terms in many regions give many chances of a false alarm, so each t test's p value is also
+# A **simple effect** is a factor's effect at one setting of the others, with no averaging.
+#
+# Many tests give many chances of a false alarm, so each t test's p value is also
 # adjusted by **Holm's method**, and the finding rests on that.
 
 # %% tags=["for-factors"]
 if "factors" in run.design:
-    run.facts["levels"] = {name: list(own.unique()) for name, own in sentences.levels.items()}
-    tables["effects"] = gp.factorial_effects(regions, sentences.levels)
-    figures.show_effects(tables["effects"])
+    if "pairs" in run.design:
+        as_written = scores["version"] == "prefix"
+        design = scores[as_written], levels[as_written], "m"
+    else:
+        design = regions, sentences.levels, "surprisal"
+    tables["effects"] = gp.factorial_effects(*design)
+    figures.show_effects(run, tables["effects"])
+    if len(run.facts["levels"]) > 1:
+        tables["simple_effects"] = gp.simple_effects(*design)
+        figures.show_effects(run, tables["simple_effects"])
 
 # %% [markdown] tags=["for-predictions"]
 # ## The suite's predictions

@@ -96,11 +96,9 @@ def stimuli(run: Run) -> pd.DataFrame | Sentences:
 def _with_counterfactual(run: Run, pairs: pd.DataFrame) -> pd.DataFrame:
     if factor := counterfactual_factor(pairs, run["counterfactual"]):
         first, second, *_ = levels_of(pairs)[factor].unique()
-        run.facts["sides"] = [f"{factor} = {first}", f"{factor} = {second}"]
+        own, other = run.facts["sides"] = [f"{factor} = {first}", f"{factor} = {second}"]
         run.remarks.append(
-            literal(
-                f"Each prefix has {factor} = {first}, and its counterfactual is the same item with {factor} = {second}."
-            )
+            literal(f"Each prefix has {own}, and its counterfactual is the same item with {other}.")
         )
     paired = with_counterfactual(pairs, factor or AUTO)
     run.design = _design_of(paired)

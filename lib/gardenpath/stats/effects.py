@@ -16,7 +16,6 @@ from gardenpath.runs.own_columns import beside_own
 from gardenpath.stats.intervals import (
     FEWEST_CLUSTERS,
     Estimate,
-    limits_of,
     students_t,
     summarize,
     varies,
@@ -39,9 +38,8 @@ def cell_means(
     """Each `cell`'s levels, and in each `region` its mean `value`, 95% interval and `items`."""
     table = _with_cells(scores, levels).dropna(subset=column)
     keys = list(table.filter(["region", "cell"]))
-    by_item = table.groupby([*keys, "cluster"], sort=False, as_index=False)[[column]].mean()
-    counts = by_item.groupby(keys, sort=False).size()
-    means = summarize(by_item, column, keys, limits=limits_of(table, column))
+    counts = table.groupby(keys, sort=False)["item" if "item" in table else "cluster"].nunique()
+    means = summarize(table, column, keys)
     own = pd.DataFrame(list(means["cell"]), columns=levels.columns)
     names = [cell_name(levels.columns, cell) for cell in means["cell"]]
     return beside_own(own, means.assign(cell=names, items=counts.to_numpy()))

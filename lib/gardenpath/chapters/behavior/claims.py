@@ -1,6 +1,8 @@
 """C1 to C3, and the chapter's findings in words."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -9,11 +11,14 @@ from gardenpath.claims.wording import listed, literal, named
 from gardenpath.data.contrasts import title
 from gardenpath.data.pairs import SIDES
 from gardenpath.runs.model_names import GEMMA
+from gardenpath.runs.own_columns import without_own
 from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import Estimate, gap, mean, side_by_side
 
 NEAR_ZERO = 0.05  # the equivalence bound on Δp
 ALPHA = 0.05  # for a p value that is adjusted over all terms and regions
+ACCURACY = ["accuracy", "accuracy_low", "accuracy_high"]
+_MOST_NAMED = 8  # cells or simple effects in a finding; the tables have all
 
 
 def behavior_claims(scores: pd.DataFrame, model: str) -> list[Part]:
@@ -67,16 +72,33 @@ def _preference(rows: pd.DataFrame) -> str:
 
 def _accuracy(rows: pd.DataFrame) -> str:
     own, other = (mean(rows[rows["version"] == side], "correct") for side in SIDES.values())
+    found = f"the right continuation is the likelier after {own:.0%} of {rows['item'].nunique():,} prefixes"
     return (
-        f"the right continuation is the likelier after {own:.0%} of {rows['item'].nunique():,} "
-        f"prefixes, and after {other:.0%} of their counterfactuals"
+        found
+        if math.isnan(other.value)
+        else f"{found}, and after {other:.0%} of their counterfactuals"
     )
 
 
 def _choices(run: Run, scores: pd.DataFrame) -> list[str]:
+    if "factors" in run.design:  # the cells say more
+        return []
     describe = _accuracy if "correct" in scores else _preference
     groups = scores.groupby("condition", sort=False)
     return [f"{named(str(condition))}: {describe(rows)}." for condition, rows in groups]
+
+
+def _cells(run: Run, cells: pd.DataFrame) -> list[str]:
+    if run.design != ["pairs", "factors"]:
+        return []
+    shares = [
+        f"{Estimate(*numbers):.0%} of items with {literal(cell)}"
+        for cell, *numbers in cells[["cell", *ACCURACY]].to_numpy()
+    ]
+    if len(shares) > _MOST_NAMED:
+        least, most = (shares[n] for n in cells["accuracy"].to_numpy().argsort()[[0, -1]])
+        shares = [f"at least {least}", f"at most {most}"]
+    return [f"The right continuation is the likelier in {'; in '.join(shares)}."]
 
 
 def _costs(run: Run, costs: pd.DataFrame) -> list[str]:
@@ -89,31 +111,73 @@ def _words(run: Run, words: pd.DataFrame) -> list[str]:
     return [f"Scored {len(words):,} words in {run.facts['sentences']:,} sentences."]
 
 
-def _effects(run: Run, effects: pd.DataFrame) -> list[str]:
+def _amount(run: Run, row: Mapping[Any, Any]) -> str:
+    return f"{Estimate(*(row[name] for name in Estimate._fields)):+.2f} {unit_of(run)}"
+
+
+def unit_of(run: Run) -> str:
+    return "nats" if "pairs" in run.design else "bits"
+
+
+def _in_region(row: Mapping[Any, Any]) -> str:
+    return f" in region {literal(str(row['region']))}" if "region" in row else ""
+
+
+def _terms(run: Run, effects: pd.DataFrame) -> list[str]:
     """For each term, the regions where it is reliable after Holm's adjustment."""
     lines = []
     for term, rows in effects.groupby("term", sort=False):
-        clear = rows[rows["p_holm"] < ALPHA]
-        places = [
-            f"{Estimate(*numbers):+.2f} bits in region {literal(str(region))}"
-            for region, *numbers in clear[["region", *Estimate._fields]].itertuples(index=False)
-        ]
-        if places:
-            found = f"is {listed(places)}"
-        elif rows["p"].notna().any():
+        clear = rows[rows["p_holm"] < ALPHA].to_dict("records")
+        if clear:
+            found = f"is {listed(_amount(run, row) + _in_region(row) for row in clear)}"
+        elif rows["p"].isna().all():
+            found = "cannot be tested: too few items are complete, or it is the same in all"
+        elif "region" in rows:
             found = "is not reliably different from zero in any region"
         else:
-            found = "cannot be tested: too few items are complete, or it is the same in all"
+            found = (
+                f"is not reliably different from zero: {_amount(run, rows.to_dict('records')[0])}"
+            )
         lines.append(f"The term {literal(str(term))} {found}.")
     contrasts = (
         literal(f"{factor} is {' or '.join(later)} minus {first}")
         for factor, (first, *later) in run.facts["levels"].items()
     )
-    lines.append(f"Here {listed(contrasts)}.")
-    if tests := effects["p"].count():
+    measure = "m, the log odds of good against bad" if "pairs" in run.design else "surprisal"
+    return [*lines, f"Here {listed(contrasts)}, and each is an effect on {measure}."]
+
+
+def _simple_effects(run: Run, simple: pd.DataFrame, effects: pd.DataFrame) -> list[str]:
+    """The last factor's. Of several regions, in the critical one and any with an interaction."""
+    *_, (factor, (first, *later)) = run.facts["levels"].items()
+    changes = {factor if len(later) == 1 else f"{factor}[{level}]": level for level in later}
+    rows = simple[simple["term"].isin(changes) & simple["p"].notna()]
+    if "region" in rows and simple["region"].nunique() > 1:
+        interactions = effects[~effects["term"].isin(simple["term"]) & (effects["p_holm"] < ALPHA)]
+        rows = rows[rows["region"].isin(["critical", *interactions["region"]])]
+    lines = []
+    for _, own in rows.groupby(list(rows.filter(["region", "term"])), sort=False):
+        settings = own.to_dict("records")
+        amounts = (
+            f"by {_amount(run, row)}{'' if row['p_holm'] < ALPHA else ' (not reliable)'} with {literal(row['at'])}"
+            for row in settings
+        )
+        change = literal(f"{factor} from {first} to {changes[settings[0]['term']]}")
+        measure = "m" if "pairs" in run.design else "surprisal" + _in_region(settings[0])
+        lines.append(f"Changing {change} moves {measure} {'; '.join(amounts)}.")
+    return lines if len(rows) <= _MOST_NAMED else []
+
+
+def _effects(run: Run, tables: Tables) -> list[str]:
+    effects, simple = tables["effects"], tables.get("simple_effects")
+    lines, tests = _terms(run, effects), f"{effects['p'].count():,} tests of terms"
+    if simple is not None:
+        lines += _simple_effects(run, simple, effects)
+        tests += f" or, apart from those, {simple['p'].count():,} of simple effects"
+    if effects["p"].count():
         lines.append(
-            f"A term is named where p < {ALPHA} after Holm's adjustment for {tests:,} tests. The 95% "
-            "intervals are not adjusted."
+            f"Reliable means p < {ALPHA} after Holm's adjustment for {tests}. Brackets hold 95% "
+            "intervals, which are not adjusted."
         )
     return lines
 
@@ -139,11 +203,15 @@ _FINDINGS = {
     "items": _choices,
     "start_tokens": _costs,
     "words": _words,
-    "effects": _effects,
+    "cells": _cells,
     "predictions": _predictions,
 }
 
 
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
-    described = (write(run, tables[name]) for name, write in _FINDINGS.items() if name in tables)
-    return [line for lines in described for line in lines]
+    own = run.facts.get("own_columns", {})
+    lines = []
+    for name, write in _FINDINGS.items():
+        if name in tables:
+            lines += write(run, without_own(tables[name], own.get(name, ())))
+    return lines + (_effects(run, tables) if "effects" in tables else [])

@@ -1,13 +1,19 @@
 """Each step's charts and tables, with their captions."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
-from gardenpath.chapters.behavior.claims import ALPHA
-from gardenpath.claims.wording import listed, named
+from gardenpath.chapters.behavior.claims import ACCURACY, ALPHA, unit_of
+from gardenpath.claims.wording import listed, literal, named
 from gardenpath.data.contrasts import title
+from gardenpath.data.pairs import levels_of
+from gardenpath.runs.own_columns import without_own
+from gardenpath.runs.run import Run
 from gardenpath.show.charts import DELTA_P, VERBS, dots, intervals, lines
 from gardenpath.show.page import chart, say, table
-from gardenpath.stats.intervals import summarize
+from gardenpath.stats.effects import cell_name
+from gardenpath.stats.intervals import Estimate, summarize
 
 _MOST_DRAWN = 24  # conditions, regions or terms: more cannot be read, and take gigabytes to draw
 _COST = "extra surprisal (bits)"
@@ -23,15 +29,38 @@ def _drawn(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return rows
 
 
+def _by_factors(rows: pd.DataFrame, levels: pd.DataFrame, panel: str) -> pd.DataFrame:
+    """The last factor's level as `level`, and the others' setting as `panel`."""
+    *others, last = levels.columns
+    return rows.assign(
+        level=[cell_name([last], [level]) for level in levels[last]],
+        panel=[cell_name(others, cell) or panel for cell in levels[others].to_numpy()],
+    )
+
+
+def show_pairs(scores: pd.DataFrame, prefixes: pd.DataFrame) -> None:
+    good, bad = (
+        f"“{own[0]}”" if len(own := prefixes[name].unique()) == 1 else name
+        for name in ("good", "bad")
+    )
+    caption = "Right of the line, the model prefers the good continuation."
+    if len((levels := levels_of(prefixes)).columns):
+        scores = _by_factors(scores, levels, "All items")[scores["version"] == "prefix"]
+    elif scores["version"].nunique() > 1:
+        scores = scores.assign(level=scores["version"], panel=scores["condition"])
+        caption = (
+            "A model that knows the contrast has its prefixes right of the line and their "
+            "counterfactuals left of it."
+        )
+    else:
+        scores = scores.assign(level=scores["condition"], panel="All items")
+    scores = _drawn(scores, "panel", "level")
+    axis = f"m = log p({good}) − log p({bad}), in nats"
+    chart(dots(scores, "m", "level", axis, "panel", scores), f"{caption} {_MARKS}")
+
+
 def show_choices(name: str, scores: pd.DataFrame) -> None:
     scores = _drawn(scores, "condition")
-    if "correct" in scores:
-        chart(
-            dots(scores, "m", "version", "m = log p(good) − log p(bad), in nats", points=scores),
-            "A model that knows the contrast has its prefixes right of the line and their "
-            f"counterfactuals left of it. {_MARKS}",
-        )
-        return
     scores = scores.assign(verb=scores["verb"].map(VERBS))
     about = "The paper's Figure 2" if name == "items" else "The same on a second set of items"
     chart(
@@ -44,40 +73,82 @@ def show_choices(name: str, scores: pd.DataFrame) -> None:
     table(means.loc[scores["condition"].unique()].reset_index(), "Mean probabilities.", 4)
 
 
-def show_regions(regions: pd.DataFrame) -> None:
-    """From `labelled_regions`."""
-    shown = _drawn(regions.dropna(subset="surprisal"), "condition", "region")
-    caption = "Surprisal by region and condition, with 95% intervals over items."
+def show_regions(regions: pd.DataFrame, levels: pd.DataFrame) -> None:
+    """From `labelled_regions`, and the sentences' levels."""
+    shown = regions.assign(level=regions["condition"], panel="Surprisal by region")
+    rows = "conditions"
+    if len(levels):
+        shown = _by_factors(regions, levels.iloc[regions["sentence_index"]], "Surprisal by region")
+        rows = f"the levels of {literal(listed(levels.columns))}"
+    shown = _drawn(shown.dropna(subset="surprisal"), "condition", "region")
     if shown["region"].nunique() > 1:
-        means = summarize(shown, "surprisal", ["region", "condition"])
-        means = means.assign(panel="Surprisal by region")
-        chart(lines(means, "region", "condition", "surprisal (bits)", "panel", "ordinal"), caption)
+        means = summarize(shown, "surprisal", ["region", "panel", "level"])
+        chart(
+            lines(means, "region", "level", "surprisal (bits)", "panel", "ordinal"),
+            "Mean surprisal in each region, with 95% intervals over items.",
+        )
     if len(shown):
         shown = shown[["condition", "cluster", "surprisal"]].assign(
             panel="region " + shown["region"]
         )
         chart(
             dots(shown, "surprisal", "condition", "surprisal (bits)", "panel", shown),
-            f"{caption} Small dots are sentences.",
+            f"Surprisal, region by region. The rows are {rows}. {_MARKS}",
         )
 
 
-def show_effects(effects: pd.DataFrame) -> None:
-    shown = _drawn(effects.dropna(subset="value"), "term", "region")
+def _estimates(rows: pd.DataFrame, columns: Sequence[str], spec: str) -> list[str]:
+    return [f"{Estimate(*numbers):{spec}}" for numbers in rows[list(columns)].to_numpy()]
+
+
+def show_cells(run: Run, cells: pd.DataFrame) -> None:
+    shown = _drawn(without_own(cells, run.facts["own_columns"]["cells"]), "cell")
+    shown = shown.assign(mean=_estimates(shown, Estimate._fields, ".2f"))
+    if "accuracy" in shown:
+        shown = shown.assign(accuracy=_estimates(shown, ACCURACY, ".0%"))
+        table(
+            shown[["cell", "items", "mean", "accuracy"]],
+            "Each cell's mean m, in nats, and the share of its items in which the right "
+            "continuation is the likelier, with 95% intervals.",
+        )
+    elif len(shown):
+        shown = _drawn(shown, "region")
+        wide = shown.assign(region="region " + shown["region"]).pivot_table(
+            "mean", "cell", "region", "first", sort=False
+        )
+        table(wide.reset_index(), "Each cell's mean surprisal, in bits, with 95% intervals.")
+
+
+def show_effects(run: Run, effects: pd.DataFrame) -> None:
+    """The terms or, if the table says what setting each is `at`, the simple effects."""
+    what = "simple effect" if "at" in effects else "term"
+    names = effects["term"] + " at " + effects["at"] if "at" in effects else effects["term"]
+    shown = _drawn(
+        effects.assign(term=names).dropna(subset="value"), *effects.filter(["term", "region"])
+    )
     if shown.empty:
         return
-    reliable = f"adjusted p < {ALPHA}"
-    by_region = shown.assign(
-        region="region " + shown["region"],
-        test=(shown["p_holm"] < ALPHA).map({True: reliable, False: "not reliable"}),
-    )
+    test = (shown["p_holm"] < ALPHA).map({True: f"adjusted p < {ALPHA}", False: "not reliable"})
+    if "region" in shown:
+        axis, rows = (
+            "effect on surprisal (bits)",
+            {"row": "region " + shown["region"], "panel": shown["term"]},
+        )
+    else:
+        axis, rows = "effect on m (nats)", {"row": shown["term"], "panel": f"{what.capitalize()}s"}
     chart(
-        intervals(by_region, "region", "effect (bits)", "test", panel="term"),
-        f"Each term in each region. It is reliable if p < {ALPHA} after Holm's adjustment for all "
-        "terms and regions. The 95% intervals over items are not adjusted.",
+        intervals(shown.assign(**rows, test=test), "row", axis, "test", panel="panel"),
+        f"Each {what}, with its 95% interval over items. It is reliable if p < {ALPHA} after "
+        "Holm's adjustment for all of them. The intervals are not adjusted.",
     )
     p_values = {name: shown[name].map("{:.2g}".format, "ignore") for name in ("p", "p_holm")}
-    table(shown.assign(**p_values), "The same, in bits.", 2)
+    listing = shown.assign(effect=_estimates(shown, Estimate._fields, "+.2f"), **p_values)
+    table(
+        listing.filter(["region", "term", "effect", "items", "p", "p_holm"]).rename(
+            columns={"p_holm": "adjusted p"}
+        ),
+        f"The same, in {unit_of(run)}.",
+    )
 
 
 def show_predictions(predictions: pd.DataFrame) -> None:

@@ -1,18 +1,22 @@
 """Any design in one layout, and the same model with its texts started in each of the field's ways."""
 
+from collections.abc import Iterable, Mapping
 from copy import copy
 
 import pandas as pd
 
 from gardenpath import inputs
+from gardenpath.chapters.behavior.claims import ACCURACY
 from gardenpath.claims.wording import listed, literal
 from gardenpath.data.pairs import SIDES, are_pairs
 from gardenpath.data.sentences import Sentences, full_and_control, sap_sentences
-from gardenpath.data.stimuli import version
+from gardenpath.data.stimuli import version, version_names
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.tokens import START_TOKENS
+from gardenpath.runs.own_columns import beside_own, without_own
 from gardenpath.runs.run import Run
-from gardenpath.show.charts import VERBS
+from gardenpath.stats.effects import cell_means
+from gardenpath.stats.intervals import Estimate
 
 
 def laid_out(
@@ -38,8 +42,9 @@ def laid_out(
 
 
 def _each_version(items: pd.DataFrame) -> pd.DataFrame:
-    names = SIDES if are_pairs(items) else {verb: verb for verb in VERBS}
-    versions = (version(items, own).assign(version=name) for own, name in names.items())
+    versions = (
+        version(items, own).assign(version=name) for own, name in version_names(items).items()
+    )
     return pd.concat(versions, ignore_index=True)
 
 
@@ -49,6 +54,37 @@ def with_versions(scores: pd.DataFrame, prefixes: pd.DataFrame) -> pd.DataFrame:
         return scores.assign(verb=prefixes["version"])
     towards_right = scores["m"].where(prefixes["version"] == SIDES["gp"], -scores["m"])
     return scores.assign(version=prefixes["version"], correct=towards_right > 0)
+
+
+def note_design(run: Run, levels: pd.DataFrame, own_columns: Mapping[str, Iterable[str]]) -> None:
+    """Each factor's levels, and by table the columns that are the user's and not ours."""
+    run.facts["levels"] = {name: list(own.unique()) for name, own in levels.items()}
+    own_columns = {"cells": levels.columns, **own_columns}
+    run.facts["own_columns"] = {name: list(map(str, own)) for name, own in own_columns.items()}
+
+
+def with_levels(run: Run, scores: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
+    """Minimal pairs' scores, with their factors."""
+    own = levels.drop(columns="condition", errors="ignore")  # the scores have that one
+    note_design(run, levels, {"items": own.columns})
+    return beside_own(own, scores)
+
+
+def sentence_cells(sentences: Sentences, regions: pd.DataFrame) -> pd.DataFrame:
+    """With no factors, the cells are the conditions."""
+    conditions = pd.DataFrame({"condition": sentences.conditions})
+    return cell_means(regions, sentences.levels if len(sentences.levels) else conditions)
+
+
+def pair_cells(scores: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
+    """Each cell's mean m and its accuracy. A counterfactual column doubles the cells."""
+    cells = levels if len(levels.columns) else scores[["condition"]]
+    if scores["version"].nunique() > 1:
+        cells = beside_own(cells, scores[["version"]])
+    means, right = (cell_means(scores, cells, column) for column in ("m", "correct"))
+    accuracy = without_own(right, cells.columns)[list(Estimate._fields)].set_axis(ACCURACY, axis=1)
+    ours = without_own(means, cells.columns).join(accuracy)
+    return beside_own(means[cells.columns], ours)
 
 
 def note_scoring(run: Run, lm: LanguageModel, regions: pd.DataFrame) -> None:
