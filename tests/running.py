@@ -13,6 +13,7 @@ import pandas as pd
 from gardenpath.book.downloads import explained, filled_tables
 from gardenpath.runs.declarations import CHAPTERS, CLAIMS
 from gardenpath.runs.parameters import NOTEBOOKS
+from gardenpath.runs.stored import StoredRun
 from in_process import run_forked
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -90,7 +91,8 @@ def assert_claims_are_judged(cwd, notebooks):
         assert set(table(cwd, notebook, "claims")["claim"]) == expected
         written = {path.stem for path in result_folder(cwd, notebook).glob("*.csv")}
         assert written <= {"claims", *CHAPTERS[notebook].tables}
-        columns = explained(notebook, filled_tables(notebook, result_folder(cwd, notebook)))
+        stored = StoredRun.read(result_folder(cwd, notebook))
+        columns = explained(stored, filled_tables(notebook, stored.folder))
         assert columns.query("meaning == ''").to_numpy().tolist() == [], notebook
 
 

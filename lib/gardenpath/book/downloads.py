@@ -6,6 +6,8 @@ published table may be shared.
 
 import shutil
 import tomllib
+from collections.abc import Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +19,16 @@ from gardenpath.data.contrasts import TURN
 from gardenpath.data.questions import easy_questions, load_questions
 from gardenpath.data.stimuli import load_stimuli
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import file_hash, write_csv
+from gardenpath.runs.files import file_hash, unquote_formula, write_csv
+from gardenpath.runs.own_columns import usual_names
+from gardenpath.runs.parameters import is_path
 from gardenpath.runs.run import own_files, write_record
 from gardenpath.runs.stored import StoredRun
 
 COLUMNS_FILE = "columns.csv"
 SHARED: dict[str, str] = tomllib.loads(Path(__file__).with_name("columns.toml").read_text("utf-8"))
+_BY_DESIGN: dict[str, Any] = {name: SHARED.pop(name) for name in ("own", "pairs")}
+_THEIRS = "From the stimuli file"
 _IN_EVERY_RUN = {
     "claims": "Each comparison and its verdict",
     "columns": "What each column of these tables means",
@@ -35,21 +41,33 @@ def contents(notebook: str, file: str) -> str:
     return (tables | _IN_EVERY_RUN).get(Path(file).stem, "")
 
 
-def meaning(notebook: str, table: str, column: str) -> str:
-    """Empty for a column that came from the user's own file."""
-    own = CHAPTERS[notebook].columns if notebook in CHAPTERS and table != "claims" else {}
+def _own_columns(run: StoredRun, table: str) -> list[str]:
+    return run.run.facts.get("own_columns", {}).get(table, [])
+
+
+def meanings(run: StoredRun, table: str, columns: Sequence[str]) -> list[str]:
+    """A column from the user's file never has our meaning, whatever it is called."""
+    ours = usual_names(columns, _own_columns(run, table))
+    return [_meaning(run, table, ours[name]) if name in ours else _THEIRS for name in columns]
+
+
+def _meaning(run: StoredRun, table: str, column: str) -> str:
+    chapter = CHAPTERS.get(run.notebook)
+    own = chapter.columns if chapter and table != "claims" else {}
+    shared = SHARED
+    if is_path("stimuli", run["stimuli"]):
+        shared = SHARED | _BY_DESIGN["own"] | _BY_DESIGN.get(run.run.design[0], {})
     unnumbered = column.rstrip("0123456789") + "N"  # "random N" stands for "random 7"
     names = (f"{table}.{column}", column, unnumbered)
-    return next((own[name] for name in names if name in own), SHARED.get(column, ""))
+    return next((own[name] for name in names if name in own), shared.get(column, ""))
 
 
-def explained(notebook: str, files: list[Path]) -> pd.DataFrame:
+def explained(run: StoredRun, files: list[Path]) -> pd.DataFrame:
     """A row for each column of these tables."""
-    rows = [
-        (path.name, column, meaning(notebook, path.stem, column))
-        for path in files
-        for column in pd.read_csv(path, nrows=0)
-    ]
+    rows = []
+    for path in files:
+        columns = list(map(unquote_formula, pd.read_csv(path, nrows=0).columns))
+        rows += zip(repeat(path.name), columns, meanings(run, path.stem, columns))
     return pd.DataFrame(rows, columns=["file", "column", "meaning"])
 
 
@@ -161,10 +179,12 @@ def write_downloads(run: StoredRun, target: Path) -> list[str]:
     tables, hashes = filled_tables(run.notebook, target), {}
     for path in tables:
         hashes[path.name] = file_hash(path)
+        if _own_columns(run, path.stem):  # a `draw` or a `gold` there is not ours
+            continue
         # Read and written as text, so that numbers and quoted formulas stay as they were.
         table = pd.read_csv(path, dtype="str", keep_default_na=False)
         with_texts(run, path.stem, pooled(table)).to_csv(path, index=False, lineterminator="\n")
-    write_csv(explained(run.notebook, tables), target / COLUMNS_FILE)
+    write_csv(explained(run, tables), target / COLUMNS_FILE)
     # A page that read this run knows it by these hashes, so publishing it again keeps them.
     record = run.record | {"as_run": run.record.get("as_run", hashes), "files": {}}
     write_record(record, target)

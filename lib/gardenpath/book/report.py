@@ -137,7 +137,9 @@ def _methods(section: Section, number: int) -> str:
         [_download(path, number), markup(contents(notebook, path.name))]
         for path in [*tables, folder / "run.json"]
     ]
-    meanings = explained(notebook, tables).query("meaning != ''").map(markup).to_numpy().tolist()
+    meanings = (
+        explained(section.stored, tables).query("meaning != ''").map(markup).to_numpy().tolist()
+    )
     command = re.sub(r"^papermill notebooks/(\w+)\S+ \S+", r"gardenpath run \1", record["command"])
     return (
         f"<h3>Methods</h3><p>{_METHOD}</p>"

@@ -232,7 +232,7 @@ def _check_together(values: Mapping[str, Any]) -> None:
 def changed(values: Mapping[str, Any]) -> dict[str, Any]:
     """The resolved parameters that differ from their defaults and affect the result."""
     defaults = {name: PARAMETERS[name].default for name in values} | _model_defaults(values)
-    ignored = ("model", "results", "annotations")
+    ignored = ("model", "results", "annotations", "compare")
     return {k: v for k, v in values.items() if v != defaults[k] and k not in ignored}
 
 

@@ -39,10 +39,12 @@ def models_finding(reversed_: pd.DataFrame, stimuli: Iterable[str]) -> str:
 
 
 def judge(run: Run, tables: Tables) -> list[Part]:
-    return model_claims(tables["items"])
+    return [] if "comparison" in run.design else model_claims(tables["items"])
 
 
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
+    if "comparison" in run.design:
+        return run.facts["comparisons"]
     omitted = [f"`{name}` is left out: {why}." for name, why in run.facts["left_out"].items()]
     if tables["items"].empty:
         return ["No model has a held-out `causal` run yet.", *omitted]

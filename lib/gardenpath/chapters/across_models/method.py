@@ -1,4 +1,4 @@
-"""One finished causal run per model, and the chart that sets them side by side."""
+"""Which runs the page is about: the user's own, or one causal run on garden paths per model."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,13 +6,73 @@ from pathlib import Path
 import altair as alt
 import pandas as pd
 
+from gardenpath.chapters.across_models.comparison import Comparison, stimuli_of
+from gardenpath.claims.wording import listed, literal
 from gardenpath.data.contrasts import title
-from gardenpath.runs.files import file_hash, shipped
-from gardenpath.runs.parameters import changed
+from gardenpath.data.stimuli import stimulus_path
+from gardenpath.messages import InputError
+from gardenpath.runs.files import file_hash, input_hash, shipped, split_sheet
+from gardenpath.runs.parameters import changed, is_path
 from gardenpath.runs.run import Run
 from gardenpath.runs.stored import StoredRun
 from gardenpath.show.charts import before_and_after
 from gardenpath.show.theme import colors
+
+
+def own_runs(run: Run) -> list[StoredRun]:
+    """The current runs of `stimuli` or, by default, of those that were run last. There are none if
+    the page is to be the book's, which is so after a `causal` run on our garden paths."""
+    results = Path(run["results"]).expanduser()
+    stored = [
+        each
+        for each in StoredRun.under(results)
+        if "model" in each.record["parameters"] and "stimuli" in each.record["parameters"]
+    ]
+    if run["stimuli"] != "builtin":
+        path = stimulus_path(run["stimuli"])
+        wanted = input_hash(path), split_sheet(path)[1]
+        if not (found := [each for each in stored if stimuli_of(each) == wanted]):
+            raise InputError(
+                f"{results} has no run of {run['stimuli']} as it is now. Run it first: gardenpath "
+                f"run behavior --models gpt2 distilgpt2 -p stimuli {run['stimuli']}"
+            )
+        return found
+    if run["compare"] == "latest" and stored:
+        latest = max(stored, key=lambda each: each.record["started"])
+        found = [each for each in stored if stimuli_of(each) == stimuli_of(latest)]
+        has_causal = any(each.notebook == "causal" for each in found)
+        if is_path("stimuli", latest["stimuli"]) or not has_causal:
+            return found
+    run.parameters["compare"] = "book"  # so that it is made again as the same page
+    return []
+
+
+def note_comparisons(run: Run, own: list[StoredRun], compared: list[Comparison]) -> None:
+    """The finding needs more of each run than its estimates, so the record keeps it."""
+    run.design, stimuli = ["comparison"], Path(own[0]["stimuli"]).name
+    if run["stimuli"] == "builtin":
+        run.parameters["stimuli"] = own[0]["stimuli"]
+        for name in own[0].edited_inputs():
+            run.warn(f"{name} has been edited since these runs.")
+    run.inputs[f"stimuli {stimuli}"], _ = stimuli_of(own[0])
+    for stored in (stored for each in compared for stored in each.runs):
+        items = stored.folder / "items.csv"
+        run.runs_read[stored.name] = file_hash(items) if items.exists() else ""
+    found = [
+        f"{literal(each.title)}. {line}" if len(compared) > 1 and not number else line
+        for each in compared
+        for number, line in enumerate(each.findings())
+    ]
+    if alone := [each for each in own if each.name not in run.runs_read]:
+        names = listed(
+            dict.fromkeys(f"`{each.notebook}` on {literal(each.model)}" for each in alone)
+        )
+        found.append(
+            f"Of the runs of {literal(stimuli)}, nothing compares with {names}. That takes "
+            "`behavior`, `patching` or `causal` on two or more `--models` or `--revisions`, with "
+            "the same `factors`."
+        )
+    run.facts["comparisons"] = found
 
 
 def _unfit(run: StoredRun, smoke: bool) -> str:
@@ -64,6 +124,11 @@ def note_sources(run: Run, compared: dict[str, StoredRun], omitted: dict[str, st
         run.runs_read[each.name] = file_hash(each.folder / "items.csv")
     run.facts["stimuli"] = [Path(each["stimuli"]).name for each in compared.values()]
     run.facts["left_out"] = omitted
+    results = Path(run["results"]).expanduser()
+    if borrowed := [m for m, each in compared.items() if not each.folder.is_relative_to(results)]:
+        run.remarks.append(
+            f"The runs of {literal(listed(borrowed))} are the book's published ones."
+        )
 
 
 def gather(runs: dict[str, StoredRun], table: str, columns: list[str]) -> pd.DataFrame:
