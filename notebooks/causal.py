@@ -13,6 +13,14 @@
 # setting them should change it. This chapter finds those features on some sentences and clamps
 # them on others (the paper's section 4.3). It then asks whether the model itself uses them.
 
+# %% [markdown] tags=["for-pairs"]
+# # Do a few features carry the contrast?
+#
+# Each item is a **prefix** and a **counterfactual** that call for opposite continuations. If some
+# features inside the model carry that contrast, then copying them from one to the other should
+# carry the model's preference along. We find such features on half of the items, and test them on
+# the other half.
+
 # %% tags=["parameters", "remove-cell"]
 model = "pythia-70m-deduped"
 revision = "main"
@@ -65,35 +73,47 @@ sets = gp.inputs.dictionaries(run, lm)
 # 1. **Attribute.** Estimate how much each feature at each word moves m = log p(GP) − log p(non-GP).
 #    Those whose mean effect passes `threshold` form the **circuit**.
 # 2. **Label.** Name each feature from where it fires in a treebank, never from its effect.
-# 3. **Choose clamps** against the model's preference. For NP/Z, make the noun a subject and end
-#    the clause at the verb. For NP/S, make the noun an object and forget that the verb takes a
-#    clause. With automatic labels, "raise" means twice the feature's usual activation.
+# 3. **Choose clamps** against the model's preference: **raise** some labels' features, with
+#    automatic labels to twice their usual activation, and set others to **zero**.
 #
 # Dictionaries trained from different random starts share few features. With `repeats`, each
 # **set** of dictionaries is searched, labelled and tested separately, and charts mark each with ◇.
+
+# %% [markdown] tags=["book-stimuli"]
+# For NP/Z, the clamps make the noun a subject and end the clause at the verb. For NP/S, they make
+# the noun an object and forget that the verb takes a clause.
 
 # %% [markdown] tags=["for-pairs"]
 # ## Find the features of a minimal pair
 #
 # A **sparse dictionary** rewrites the activations at one **site** of the model as a few active
-# **features**. We split the items into two halves, and on each half:
+# **features**. The sites are the embedding (`embed`) and each layer's attention (`attn`), MLP (`mlp`)
+# and residual stream (`resid`). The model's preference is **m** = log p(GP) − log p(non-GP), in nats.
+# We split the items into two halves, and on each half:
 #
-# 1. **Attribute.** Estimate how much each feature at each role favours the right continuation, after
-#    the prefix and after its counterfactual. Those whose mean passes `threshold` form the **circuit**.
+# 1. **Attribute.** For each feature in each region, estimate its **effect**: what giving it the value
+#    that it has in the other prefix does to the log odds of the right continuation. One that carries
+#    the contrast has a negative effect. Those whose mean passes `threshold` form the **circuit**.
 # 2. **Label.** Unless you give `labels` or `rules`, a feature is named after the side on which it
 #    is reliably more active.
-# 3. **Choose clamps.** Unless you give `rules`, raise the counterfactual's features and zero the
-#    prefix's. Pairs are first turned so that all prefixes lie on one side, such as singular.
+# 3. **Choose clamps**, which fix features at chosen values. Unless you give `rules`, **raise** the
+#    counterfactual's features to twice their usual activation, and **zero** the prefix's.
 
 # %%
 main = gp.search(run, lm, sets, folds)
 further = gp.search(run, lm, sets, further_folds)
 
 # %% tags=["hide-input"]
-gp.show.say("Every chapter that needs features finds them with this same function:")
-gp.show.source(gp.search)
+described = {}
+if run.has_own_stimuli:
+    described["cards"] = figures.strongest_features(run, lm, main)
+    gp.show.cards(described["cards"], "The strongest features of the circuit, or of your labels.")
+else:
+    gp.show.say("Every chapter that needs features finds them with this same function:")
+    gp.show.source(gp.search)
 if gp.inputs.has_examples(run):
-    gp.show.label_audit(gp.label_by_contrast(lm, sets[0], run["labels"], run["seed"]).audit)
+    described["audit"] = gp.pooled(lambda found: found.audit, main)
+    gp.show.label_audit(claims.audit_by_label(described["audit"]))
 run.facts["empty_circuits"] = sorted(
     {found.fold.condition for found in main if found.circuit["label"].eq("error").all()}
 )
@@ -115,21 +135,22 @@ strongest = clamped.query("repeat == 0").sort_values("effect", key=abs, ascendin
 strongest = strongest.drop_duplicates(["condition", "group"]).sort_values("condition")
 gp.show.table(
     strongest[["condition", "group", "site", "feature", "effect", "evidence"]],
-    "Each rule's strongest feature in the first set. A negative effect is pro-GP.",
+    "Each rule's strongest feature in the first set. A negative effect "
+    + ("carries the contrast." if "pairs" in run.design else "is pro-GP."),
     2,
 )
 
 # %% [markdown]
 # ## Clamp them on the other half
 #
-# Each half's clamps are tested on the other half, and the two tests are pooled. The reading
+# Each half's clamps are tested on the other half, and the two tests are pooled. The preference
 # **reverses** if Δp = p(GP) − p(non-GP) is reliably on one side of zero before and on the other
 # after, even without the last layer's clamps, and the two words keep over half their probability.
 # There are three controls, each drawn many times:
 #
-# - **The paper's random** control (C10) gives the same values to features from anywhere in the
+# - The **paper's random** control (C10) gives the same values to features from anywhere in the
 #   dictionary.
-# - Our **random** one (R14) takes features that are active at the same site and word, and moves
+# - The matched **random** one (R14) takes features that are active at the same site and word, and moves
 #   each by exactly as much as the real clamp moved its own.
 # - **Permuted** (R15) shuffles the labels among the circuit's own features. These all matter to
 #   the outcome, so this asks whether the labels add anything.
@@ -165,13 +186,14 @@ where = "the items that the authors chose their features on (in sample)"
 for name, rows in second.groupby("half"):
     if name == gp.IN_SAMPLE:
         gp.show.chart(
-            gp.show.against_controls(rows), f"The paper's Figure 4 (8 for Gemma), on {where}."
+            gp.show.against_controls(rows), f"On {where}.", "The paper's Figure 4 (8 for Gemma)."
         )
 gp.show.chart(
     gp.show.against_controls(scores),
-    f"The paper's Figure 4, on {where if claims.in_sample(run) else 'held-out items'}. In a reversal, “targeted” "
-    "lies across the line from “none”, and the controls do not. Large dots are means with 95% intervals. "
+    f"Clamps on {where if claims.in_sample(run) else 'held-out items'}. In a reversal, the “targeted” clamps "
+    "lie across the line from “none”, and the controls do not. Large dots are means with 95% intervals. "
     f"Small dots are items or, for each control, its {scores['draw'].nunique()} draws.",
+    paper="The paper's Figure 4.",
 )
 gp.show.chart(
     figures.probabilities_chart(scores),
@@ -243,29 +265,40 @@ gp.show.chart(
 # ## Does the circuit carry the contrast?
 #
 # **Interchange** runs a held-out prefix with some features copied from its counterfactual, and the
-# reverse. The two differ in m = log p(good) − log p(bad) by a **gap**, and we measure the **share**
+# reverse. The two differ in m by a **gap**, and we measure the **share**
 # of it that the copy carries across. We copy the whole **circuit**, parts of it, and as many
-# **random** active features. Two rivals need no dictionary: the whole **state** at the last role
-# in one layer, and **DAS**, a single direction there that is trained on the discovery half.
+# **random** active features. Two rivals need no dictionary: the whole **state** of the last region
+# in one layer, and a single direction there that is trained on the other half (**DAS**, distributed
+# alignment search). The rules for the verdicts were fixed beforehand:
 #
 # - **P1.** The circuit carries over half the gap, and a quarter of it more than random features.
 # - **P2.** It carries over half from the words that the two prefixes share. A copy at the changed
 #   word may do no more than swap that word.
+# - **P3.** If you gave `labels`, the features that have them meet the first rule by themselves.
 
 
 # %%
-def copy_test(found: gp.Search) -> pd.DataFrame:
+def beside_random(found: gp.Search, plans: dict, name: str) -> pd.DataFrame:
+    """The plans, and as many random active features as the first has."""
     discovery, draws = found.fold.discovery, run.draws(found.saes.repeat, thinned=5)
-    plans = method.copy_plans(found.circuit, lm.n_layers, items)
     both = pd.concat([gp.version(discovery, "gp"), gp.version(discovery, "post")])
     tested, active = next(iter(plans.values())), gp.activity(lm, found.saes, both)
-    plans |= gp.random_controls(tested.assign(value=0), active, draws.size, draws.seed)
+    plans = plans | gp.random_controls(tested.assign(value=0), active, draws.size, draws.seed)
+    outcome = gp.with_draws_averaged(gp.interchange(lm, found.saes, found.fold.held_out, plans))
+    return outcome.replace({"features": {"random": name}})
 
-    state = method.where_it_arrives(lm, found.saes, discovery)
-    das = gp.learn_direction(lm, discovery, state, 6 * run.scale.steps, run["seed"])
+
+def copy_test(found: gp.Search) -> pd.DataFrame:
+    outcomes = []
+    if labelled := method.label_plans(run, found.circuit, items):
+        outcomes.append(beside_random(found, labelled, claims.LABELLED_RANDOM))
+    plans = method.copy_plans(found.circuit, lm.n_layers, items)
+    outcomes.append(beside_random(found, plans, "random"))
+
+    state = method.where_it_arrives(lm, found.saes, found.fold.discovery)
+    das = gp.learn_direction(lm, found.fold.discovery, state, 6 * run.scale.steps, run["seed"])
     rivals = {"DAS": das} | method.state_plans(lm.n_layers, state.role)
-    outcomes = (gp.interchange(lm, found.saes, found.fold.held_out, own) for own in (plans, rivals))
-    return gp.with_draws_averaged(pd.concat(outcomes))
+    return pd.concat([*outcomes, gp.interchange(lm, found.saes, found.fold.held_out, rivals)])
 
 
 copied = gp.pooled(copy_test, main)
@@ -276,23 +309,17 @@ gp.show.chart(
     "The share of the gap between the two versions that each copy carries, with 95% intervals: 0 is "
     "none of it and 1 is all. The last layer's state carries all of it by construction.",
 )
-counts = pd.DataFrame(
-    {"condition": found.fold.condition}
-    | {
-        name: len(plan)
-        for name, plan in method.copy_plans(found.circuit, lm.n_layers, items).items()
-    }
-    for found in main
-)
+copies = figures.copy_sizes(run, main, lm.n_layers, items)
 gp.show.table(
-    counts.groupby("condition", sort=False).mean().reset_index(),
-    "How many features each copy holds, as a mean over halves and sets.",
+    copies.rename(columns={"features": "copy", "size": "features"}),
+    "How many features each copy holds, as a mean over halves and sets. One that is copied at two "
+    "roles counts twice.",
     0,
 )
 
 # %% [markdown] tags=["for-prefixes"]
 # A copy of everything would carry the reading too, so the copy should also leave unrelated facts
-# alone. We make the noun plural in one of the two versions, copy the same features, and see how
+# alone. Where we can, we make the noun plural in one of the two versions, copy the same features, and see how
 # much of the gap in log p(*were*) − log p(*was*) comes with them.
 #
 # - **I5.** They carry under a quarter of the noun's number.
@@ -344,9 +371,8 @@ tables = {
     "depths": figures.label_depths(main, lm.n_layers),
     "interchange": copied,
     "number": numbers,
-    "copies": counts.melt("condition", var_name="features", value_name="size")
-    .groupby(["condition", "features"], sort=False, as_index=False)
-    .mean(),
+    "copies": copies,
+    **described,
 }
 if further:
     tables["second_set"] = second

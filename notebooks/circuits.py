@@ -13,6 +13,13 @@
 # between two readings. This chapter draws one for each structure, and asks how much of the
 # model it explains (the paper's section 4.2).
 
+# %% [markdown] tags=["for-pairs"]
+# # Which features carry the contrast?
+#
+# Each item is a **prefix** and a **counterfactual** that call for opposite continuations. Its
+# **circuit** is the set of features inside the model that differ between the two, and that matter
+# most to the model's choice. We draw it, and ask how much of the contrast it carries.
+
 # %% tags=["parameters", "remove-cell"]
 model = "pythia-70m-deduped"
 revision = "main"
@@ -25,7 +32,8 @@ features = 0
 sites = "all"
 treebank = "builtin"
 labels = "default"
-node_threshold = 0.1
+threshold = 0.05
+node_threshold = 0
 repeats = 1
 outside_data = False
 scale = "standard"
@@ -45,15 +53,13 @@ from gardenpath.chapters.circuits import claims, figures
 page = gp.show.Page(run)
 
 # %%
-stimulus_items = gp.inputs.items(run, with_mvrr=True)
-# A minimal pair counts twice: its prefix and its counterfactual, each with its right continuation.
-items, threshold = gp.both_sides(stimulus_items), run["node_threshold"]
-folds = gp.swap_halves(items, run["seed"])
-lm, steps = gp.inputs.model(run, stimulus_items), run.scale.steps
+items, least_effect = gp.inputs.items(run, with_mvrr=True), run["node_threshold"]
+folds, are_pairs = gp.swap_halves(items, run["seed"]), "pairs" in run.design
+lm, steps = gp.inputs.model(run, items), run.scale.steps
 sets = gp.inputs.dictionaries(run, lm)
 by_condition = dict(list(items.groupby("condition", sort=False)))
 
-# %% [markdown]
+# %% [markdown] tags=["for-prefixes"]
 # ## Nodes
 #
 # For every feature at every word, we estimate what zeroing it would do to
@@ -62,64 +68,100 @@ by_condition = dict(list(items.groupby("condition", sort=False)))
 # dictionary fails to rebuild is scored too, as an **error node**. Read nodes at a prompt's first
 # token with care: models park attention there, and local dictionaries are not trained on it.
 
+# %% [markdown] tags=["for-pairs"]
+# ## What differs between the two prefixes
+#
+# A **sparse dictionary** rewrites the activations at one **site** of the model as a few active
+# **features**. The sites are the embedding (`embed`) and each layer's attention (`attn`), MLP (`mlp`)
+# and residual stream (`resid`). A **node** is a feature in one region. What a dictionary fails to
+# rebuild is an **error node**.
+#
+# A node's **effect** is what giving it the value that it has in the other prefix does to **m**, the log
+# odds of the right continuation. One that carries the contrast has a negative effect, and one at the
+# opening words that both prefixes share has none. We estimate all effects by attribution patching
+# with integrated gradients, and those whose mean passes the threshold form the circuit.
+
 # %%
-effects = {saes: gp.attribute(lm, saes, items, steps) for saes in sets}
+attribute = gp.attribute_differences if are_pairs else gp.attribute
+effects = {saes: attribute(lm, saes, items, steps) for saes in sets}
 circuits = {}
 for saes in sets:
-    known = gp.inputs.labels(run, lm, saes)
-    for name, own in by_condition.items():
-        circuits[saes, name] = gp.labelled(gp.find_circuit(effects[saes], own, threshold), known)
+    for whole in gp.transfer(items, items, "all"):
+        found = gp.find_circuit(effects[saes], whole.discovery, least_effect)
+        known, audit = gp.labels_for(run, lm, saes, whole)
+        circuits[saes, whole.condition] = gp.labelled(found, known)
 nodes = pd.concat(
     own.assign(condition=name, repeat=saes.repeat) for (saes, name), own in circuits.items()
 )
 drawn = {name: circuits[sets[0], name] for name in by_condition}
 
 # %% tags=["hide-input"]
-authors = gp.inputs.authors_nodes(run) if run["dictionaries"] == "published" else None
-counts = pd.DataFrame(
-    {"condition": name, "set": saes.repeat} | figures.circuit_sizes(circuit, name, authors)
-    for (saes, name), circuit in circuits.items()
+is_own = run.has_own_stimuli
+authors = (
+    gp.inputs.authors_nodes(run) if run["dictionaries"] == "published" and not is_own else None
 )
-gp.show.table(counts, "Circuit sizes. The other features have no clear label.")
-if gp.inputs.has_examples(run):
-    gp.show.label_audit(gp.label_by_contrast(lm, sets[0], run["labels"], run["seed"]).audit)
+counts = pd.DataFrame(
+    {"condition": name, "set": saes.repeat} | figures.circuit_sizes(own, name, authors, not is_own)
+    for (saes, name), own in circuits.items()
+)
+gp.show.table(
+    counts.drop(columns="set") if len(sets) == 1 else counts,
+    "Circuit sizes." if is_own else "Circuit sizes. The other features have no clear label.",
+)
+gp.show.label_audit(audit[audit["label"].isin(run.facts.get("own_labels", []))])
+cards = {}
 for name, circuit in drawn.items():
-    if figures.drawable(circuit).empty:
-        gp.show.say(f"The {gp.show.named(name)} circuit has no labelled feature to draw.")
+    shown, boxes = figures.drawable(circuit), "the three strongest labels at each role and layer."
+    if is_own:  # its features are named by their cards, since our labels may not suit it
+        shown = figures.strongest_in_each_cell(circuit)
+        own = by_condition[name], shown, len(shown), run.scale.unseen_tokens
+        cards[name] = gp.feature_cards(lm, sets[0], *own).assign(condition=name)
+        gp.show.cards(cards[name][:6], f"The strongest features of {gp.show.named(name)}.")
+        shown = figures.named_by_cards(shown, cards[name]) if len(shown) else shown
+        boxes = (
+            "the strongest features in each region and layer. “a → b” is one that fires most on “a” "
+            "in the model's own text, and promotes “b”."
+        )
+    if shown.empty:
+        gp.show.say(f"The {gp.show.named(name)} circuit has no feature to draw.")
         continue
     gp.show.chart(
-        figures.diagram(circuit, name, items),
-        f"The paper's Figure 3 for {gp.show.named(name)}, drawn from the first set: the three strongest labels "
-        "at each role and layer. Darker boxes have larger summed effects; hover for the evidence.",
+        figures.diagram(shown, name, items),
+        f"The {gp.show.named(name)} circuit{' of the first set' * (len(sets) > 1)}: {boxes} Darker "
+        "boxes have larger summed effects; hover for the evidence.",
+        paper="The paper's Figure 3.",
     )
 
-# %% [markdown]
+# %% [markdown] tags=["book-stimuli"]
 # A feature cannot be labelled as detecting a word that the treebank lacks. So we also apply the
 # word detector's rule to the model's own text, and judge C5 a second time with those labels (**R21**).
 
-# %%
-text = gp.sampled_rows(lm, run.scale.corpus_tokens, "unseen")
+# %% tags=["book-stimuli"]
 low = [site for site in sets[0].sites if claims.in_lowest_third(site, lm.n_layers)]
-detectors = gp.over_sets(lambda saes: gp.word_detectors(lm, saes, text, low), sets)
-nodes = gp.with_word_detectors(nodes, detectors)
+nodes = nodes.assign(wider_label=nodes["label"])
+if claims.is_about_the_paper(run):
+    text = gp.sampled_rows(lm, run.scale.corpus_tokens, "unseen")
+    detectors = gp.over_sets(lambda saes: gp.word_detectors(lm, saes, text, low), sets)
+    nodes = gp.with_word_detectors(nodes, detectors)
 
-# %% tags=["hide-input"]
-gp.show.table(
-    figures.word_detector_shares(nodes, low),
-    "The share of circuit features in the lowest layers that are word detectors.",
-    2,
-)
+# %% tags=["hide-input", "book-stimuli"]
+if not is_own:
+    gp.show.table(
+        figures.word_detector_shares(nodes, low),
+        "The share of circuit features in the lowest layers that are word detectors.",
+        2,
+    )
 
 # %% [markdown]
 # ## Edges
 #
-# An edge measures how much of one node's effect passes directly through a later one. The nodes
-# are fixed first, and the weights are then averaged over all prefixes. We draw the first set's.
+# An **edge** measures how much of the effect of zeroing one node passes directly through a later one.
+# The nodes are fixed first, and the weights are then averaged over all prefixes.
 
 # %%
 least_weight = 0.001
 edges = {
-    condition: gp.find_edges(lm, sets[0], own, drawn[condition], steps, least_weight)
+    condition: gp.find_edges(lm, sets[0], gp.both_sides(own), drawn[condition], steps, least_weight)
     for condition, own in by_condition.items()
 }
 
@@ -127,20 +169,21 @@ edges = {
 for name, circuit in drawn.items():
     if len(circuit):
         gp.show.chart(
-            figures.graph(circuit, edges[name], name, threshold, items),
+            figures.graph(circuit, edges[name], name, least_effect, items),
             f"The {gp.show.named(name)} graph, with up to {figures.MOST_EDGES:,} of its {len(edges[name]):,} edges "
-            f"above {least_weight}. Larger nodes have larger effects, and an edge has the colour of "
-            "the reading that it favours. Drag the slider to see more or fewer nodes.",
+            f"above {least_weight}. Larger nodes have larger effects, and edges are coloured by their "
+            "sign, as nodes are. Drag the slider to see more or fewer nodes.",
         )
 
 # %% [markdown]
 # ## Are the estimates right?
 #
-# Attribution only estimates. Here we really zero each of the strongest features, one at a time.
+# Attribution only estimates. Here we really make each of the strongest features' edits, one at a time.
 
 # %%
+measure = gp.exact_differences if are_pairs else gp.exact_effects
 exact = pd.concat(
-    gp.exact_effects(lm, saes, by_condition[name], own).assign(condition=name, repeat=saes.repeat)
+    measure(lm, saes, by_condition[name], own).assign(condition=name, repeat=saes.repeat)
     for (saes, name), own in circuits.items()
 )
 
@@ -161,20 +204,28 @@ if len(exact) > 2:
         "coloured by its word. A perfect estimate would lie on the dashed line.",
     )
 
-# %% [markdown]
+# %% [markdown] tags=["for-pairs"]
+# ## How much of the contrast does it carry?
+#
+# The two prefixes differ in m by a **gap**. We rank the features on one half of the items, and on the
+# other half copy the top ones from each prefix into its partner. The **share** of the gap that this
+# carries is 0 if the model ignores them, and 1 if they are all that it needs.
+
+# %% [markdown] tags=["for-prefixes"]
 # ## How much does a circuit explain?
 #
 # Keep some nodes, replace the rest by zero or by their mean, and compute
 # **F** = (m(kept) − m(nothing)) / (m(model) − m(nothing)). A **faithful** circuit has F near 1. A
 # **complete** one leaves its complement near 0. Nodes are ranked on one half of the items and
-# tested on the other. As in the paper, the lowest layers stay intact. The items share one
-# template, so a node's mean already holds most of what it says about the structure.
+# tested on the other. The lowest layers stay intact. Where the items share one
+# template, a node's mean already holds most of what it says about the structure.
 
 
 # %%
 def explained(saes: gp.Dictionaries, tests: list[gp.Fold], **options: tuple) -> pd.DataFrame:
+    test = gp.pair_faithfulness if are_pairs else gp.faithfulness
     return pd.concat(
-        gp.faithfulness(lm, saes, effects[saes], fold, threshold, seed=run["seed"], **options)
+        test(lm, saes, effects[saes], fold, least_effect, seed=run["seed"], **options)
         for fold in tests
     )
 
@@ -187,7 +238,15 @@ if second_set := gp.inputs.second_set(run):
 # %% tags=["hide-input"]
 for ablation, rows in curves.groupby("ablation", sort=False):
     where = f"under {ablation} ablation on held-out items, with 95% intervals"
-    if claims.f_is_defined(rows):
+    if are_pairs:
+        gp.show.chart(
+            gp.show.lines(
+                figures.f_by_size(rows), "size", "kept", "share of the gap carried", x_type="log"
+            ),
+            "The share that the top features (“circuit”) carry on held-out items, beside the rest "
+            "(“complement”) and as many random ones among those that differ, with 95% intervals.",
+        )
+    elif claims.f_is_defined(rows):
         gp.show.chart(
             gp.show.lines(
                 figures.f_by_size(rows),
@@ -207,15 +266,17 @@ for ablation, rows in curves.groupby("ablation", sort=False):
             "undefined here: in at least one structure, replacing every node does not reliably "
             "change m, so its denominator may be zero.",
         )
-table = claims.faithfulness_table(curves)
-gp.show.table(
-    table,
-    "The circuits at the threshold. Under zero ablation, the paper reports the mean of ratios, and "
-    "this page's finding the steadier ratio of means.",
-    2,
-)
+if not are_pairs:
+    gp.show.table(
+        claims.faithfulness_table(curves),
+        "The circuits at the threshold. The finding gives the steadier ratio of means, under zero ablation.",
+        2,
+        paper="The paper reports the mean of ratios.",
+    )
 tables = {"nodes": nodes.drop(columns="high"), "exact": exact, "faithfulness": curves}
 tables["edges"] = pd.concat(own.assign(condition=name, repeat=0) for name, own in edges.items())
+if cards:
+    tables["cards"] = pd.concat(cards.values())
 if second_set:
     tables["second_set"] = second
     gp.show.table(
@@ -224,10 +285,10 @@ if second_set:
         2,
     )
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["book-stimuli"]
 # ## Verdicts
 
-# %% tags=["for-prefixes"]
+# %% tags=["book-stimuli"]
 verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
@@ -237,7 +298,7 @@ page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 # ## Try it
 #
 # - Raise `node_threshold` to 0.3. Does a smaller circuit get less faithful?
-# - In `edges.csv`, find what feeds the strongest subject detector at the noun.
+# - In `edges.csv`, find what feeds the strongest feature at the last word.
 
 # %% tags=["live"]
 figures.node_browser(drawn)

@@ -103,9 +103,10 @@ tested = gp.pooled(clamp_test, gp.search(run, lm, sets, tests)).rename(columns={
 for name, rows in tested.groupby("set", sort=False):
     gp.show.chart(
         gp.show.against_controls(rows),
-        f"The paper's Figure 6 on the `{name}` prefixes. In a reversal, “targeted” lies across the "
+        f"The `{name}` prefixes. In a reversal, “targeted” lies across the "
         "line from “none”. Large dots are means with 95% intervals over verbs. Small dots are up to "
         "1,000 items or, for the control, draws.",
+        paper="The paper's Figure 6.",
     )
 by_length = tested.query("set == 'generated' and intervention in ('none', 'targeted')")
 by_length = by_length.merge(generated[["condition", "item", "words"]]).sort_values(

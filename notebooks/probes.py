@@ -22,7 +22,7 @@ corpus = "sampled"
 features = 0
 sites = "all"
 treebank = "builtin"
-node_threshold = 0.1
+node_threshold = 0
 probes = "local"
 probe_size = "small"
 repeats = 1
@@ -100,8 +100,9 @@ gp.show.chart(
         "ordinal",
         (0, 1),
     ),
-    f"The paper's Figure 14, on {len(test):,} `{gp.show.literal(trees.name)}` test sentences, with 95% intervals. "
+    f"On {len(test):,} `{gp.show.literal(trees.name)}` test sentences, with 95% intervals. "
     "The higher a site's score, the more of a parse can be read from it.",
+    paper="The paper's Figure 14.",
 )
 gp.show.table(scores.reset_index(), "The probes beside two baselines.")
 crossing = figures.with_crossing_arcs(train)
@@ -166,7 +167,8 @@ for rows, what in views:
             y_domain=(0, 1),
         ),
         f"The parse that each site's probe chooses with {what}: the higher line wins. Bands are 95% "
-        "intervals (the paper's Figures 5 and 15).",
+        "intervals.",
+        paper="The paper's Figures 5 and 15.",
     )
 leans = best_actions.eval("lean = GP - `non-GP`").groupby(
     ["condition", "item"], as_index=False, sort=False
@@ -201,8 +203,9 @@ recall = pd.concat(recall)
 if len(recall):
     gp.show.chart(
         figures.recall_chart(recall),
-        "The paper's Figure 16, by both methods. A line above chance, which picks active features "
+        "Recall by both methods. A line above chance, which picks active features "
         "at random, means shared features. Each ◇ is one set of dictionaries with one seed's probes.",
+        paper="The paper's Figure 16.",
     )
 else:
     gp.show.say("No probed site has both a dictionary and circuit features.")

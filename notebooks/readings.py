@@ -98,9 +98,10 @@ ambiguous = groups[groups["verb"] == "ambiguous"]
 means = ambiguous.groupby(["condition", "reading"], sort=False)[["share", "activation"]].mean()
 gp.show.table(
     means.reset_index(),
-    "Ambiguous prefixes. The paper reports shares over 0.5, "
-    "and mean activations of 0.27 to 0.41 on its own dictionaries' scale.",
+    "These are the ambiguous prefixes.",
     2,
+    paper="The paper reports shares over 0.5, and mean activations of 0.27 to 0.41 on its own "
+    "dictionaries' scale.",
 )
 
 # %% [markdown]

@@ -197,7 +197,7 @@ gp.show.chart(
 #   This is untestable if it does not do so at the noun itself.
 # - **RC6.** Blocking the verb or the noun costs over 0.1 bits extra, as a mean of the two.
 #
-# | RC6 | RC5 | What that means |
+# | Blocking costs | The copy carries | What that means |
 # |---|---|---|
 # | Holds | Holds | **Repair.** Later words go back, and work from the first parse |
 # | Holds | Fails | **Reanalysis.** They go back to the words, and ignore the first parse |

@@ -164,7 +164,8 @@ run.remarks.append(f"The circuits for answering were found on {len(some)} senten
 typical = overlaps.drop(columns="repeat").groupby(["condition", "comparison"], sort=False).mean()
 gp.show.table(
     typical.reset_index(),
-    "Overlap with the garden-path circuit. Published IoU with positions, for Gemma: 0 for NP/S and 0.002 for NP/Z.",
+    "Overlap with the garden-path circuit.",
+    paper="Published IoU with positions, for Gemma: 0 for NP/S and 0.002 for NP/Z.",
 )
 places = pd.crosstab(circuits["condition"].to_numpy(), circuits["role"].to_numpy()).rename_axis(
     "condition"
@@ -177,7 +178,7 @@ gp.show.table(places.reset_index(), "Where the question circuit's nodes are, sum
 # We push the noun towards each reading, and also zero the ten strongest features on each side (the
 # paper's Appendix H). Every question gets clamps that were found without its verb. The same
 # clamps must move Δp on the bare prefixes, or their failure to move answers would show nothing.
-# For C20, each must change the AUC by under 0.05. So too for accuracy, unless the model gives one
+# Each must change the AUC by under 0.05. So too for accuracy, unless the model gives one
 # answer nine times in ten, when accuracy could hardly change.
 
 

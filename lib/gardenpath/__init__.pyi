@@ -5,6 +5,7 @@ from .circuits.activity import group_activity as group_activity
 from .circuits.activity import reading_features as reading_features
 from .circuits.attribution import attribute as attribute
 from .circuits.attribution import find_circuit as find_circuit
+from .circuits.cards import feature_cards as feature_cards
 from .circuits.carriers import attention_from as attention_from
 from .circuits.carriers import learn_direction as learn_direction
 from .circuits.carriers import mean_differences as mean_differences
@@ -14,6 +15,9 @@ from .circuits.clamps import Clamper as Clamper
 from .circuits.clamps import clamp as clamp
 from .circuits.contexts import with_word_detectors as with_word_detectors
 from .circuits.contexts import word_detectors as word_detectors
+from .circuits.differences import attribute_differences as attribute_differences
+from .circuits.differences import exact_differences as exact_differences
+from .circuits.differences import pair_faithfulness as pair_faithfulness
 from .circuits.directions import class_differences as class_differences
 from .circuits.directions import mean_directions as mean_directions
 from .circuits.directions import neuron_directions as neuron_directions
@@ -87,6 +91,7 @@ from .saes.quality import loss_recovered as loss_recovered
 from .saes.quality import reconstruction as reconstruction
 from .saes.store import Dictionaries as Dictionaries
 from .searching import Search as Search
+from .searching import labels_for as labels_for
 from .searching import over_sets as over_sets
 from .searching import pooled as pooled
 from .searching import search as search

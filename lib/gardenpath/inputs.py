@@ -1,5 +1,6 @@
 """What a run's parameters name. Each function loads one thing, and notes it in the run's record."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -8,10 +9,12 @@ import pandas as pd
 
 from gardenpath.circuits.label_files import load_labels, paper_nodes, require_rule_dictionaries
 from gardenpath.circuits.labels import label_by_contrast, label_features
+from gardenpath.claims.terms import OUR_WORDS
 from gardenpath.claims.wording import literal
 from gardenpath.data.cautions import SHOWN
-from gardenpath.data.contrasts import LABELS, UNCLEAR
-from gardenpath.data.examples import holds_examples, load_examples
+from gardenpath.data.contrasts import LABELS, UNCLEAR, is_own_label
+from gardenpath.data.describing import continuation_names, design_in_words, example_of
+from gardenpath.data.examples import holds_examples, load_examples, unseen_in
 from gardenpath.data.folds import IN_SAMPLE, Fold, subsample, swap_halves, transfer
 from gardenpath.data.label_table import read_labels
 from gardenpath.data.pairs import are_pairs, both_sides, describe_sides, one_side, without_a_side
@@ -71,7 +74,25 @@ def stimuli(run: Run) -> pd.DataFrame | Sentences:
             f"These chapters can: {', '.join(takers)}."
         )
     run.inputs[f"stimuli {name}"] = input_hash(stimulus_path(run["stimuli"]))
-    return given if isinstance(given, Sentences) else subsample(given, run.scale.items)
+    given = given if isinstance(given, Sentences) else subsample(given, run.scale.items)
+    _describe(run, given)
+    return given
+
+
+def _describe(run: Run, given: pd.DataFrame | Sentences) -> None:
+    """What the page and a report say of the stimuli. The paper's own may not be printed."""
+    run.facts["stimuli"] = design_in_words(given)
+    if run["stimuli"] != "paper" and CHAPTERS[run.notebook].part != "related":
+        run.example = example_of(given)
+    if isinstance(given, Sentences):
+        return
+    own_labels = list(filter(is_own_label, _label_names(run)))
+    if own_labels:
+        run.facts["own_labels"] = own_labels
+    if run.has_own_stimuli:
+        run.facts["continuations"] = continuation_names(given)
+    written = " ".join([given.to_csv(), *own_labels])
+    run.facts["borrowed"] = [word for word in OUR_WORDS if re.search(rf"\b{word}\b", written)]
 
 
 def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
@@ -79,10 +100,6 @@ def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
     table = stimuli(run)
     assert isinstance(table, pd.DataFrame)  # no chapter that calls this takes whole sentences
     if are_pairs(table):
-        run.remarks.append(
-            "These are minimal pairs, so GP stands for the good continuation and non-GP for the "
-            "bad one."
-        )
         table = one_side(table)
         run.remarks += describe_sides(table)
         run.facts["without_a_side"] = without_a_side(table)
@@ -92,6 +109,7 @@ def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
         run.remarks.append(
             "As in the paper, the two-token test leaves out MV/RR: both its tokens are improbable."
         )
+    _describe(run, table)
     run.facts["conditions"] = list(table["condition"].unique())
     run.facts["clusters"] = int(table["cluster"].nunique())
     if is_path("labels", run["labels"]) and not has_examples(run):
@@ -121,7 +139,10 @@ def uses_authors_circuits(run: Run) -> bool:
 def folds(run: Run, tested: pd.DataFrame) -> list[Fold]:
     """Every item, held out once."""
     if not uses_authors_circuits(run):
-        return swap_halves(tested, run["seed"])
+        halves = swap_halves(tested, run["seed"])
+        for fold in halves if has_examples(run) else ():  # too few should not wait for the model
+            unseen_in(load_examples(run["labels"]), fold.unseen_texts)
+        return halves
     found = transfer(_authors_items(run), tested, IN_SAMPLE if run["stimuli"] == "paper" else "all")
     if len(found) < tested["condition"].nunique():
         raise InputError("labels=paper covers NPZ and NPS only. Use -p labels auto.")

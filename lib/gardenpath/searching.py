@@ -8,16 +8,18 @@ import pandas as pd
 from gardenpath import inputs
 from gardenpath.circuits.activity import activity
 from gardenpath.circuits.attribution import attribute, find_circuit
-from gardenpath.circuits.labels import label_by_side, labelled
+from gardenpath.circuits.differences import attribute_differences
+from gardenpath.circuits.labels import ContrastLabels, label_by_contrast, label_by_side, labelled
 from gardenpath.circuits.plans import choose_clamps, derive_contrast
 from gardenpath.data.contrasts import CONTRASTS, ROLES, Contrast
 from gardenpath.data.folds import Fold
-from gardenpath.data.pairs import are_pairs, both_sides
+from gardenpath.data.pairs import are_pairs
 from gardenpath.data.roles import has_own_roles
 from gardenpath.data.rules import rules_for
 from gardenpath.data.stimuli import version
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.scoring import score
+from gardenpath.runs.files import input_hash
 from gardenpath.runs.run import Run
 from gardenpath.saes.store import Dictionaries
 
@@ -31,6 +33,7 @@ class Search:
     circuit: pd.DataFrame
     contrast: Contrast
     clamps: pd.DataFrame
+    audit: pd.DataFrame  # of labels from the user's examples; otherwise empty
 
 
 def search(
@@ -40,17 +43,17 @@ def search(
     found = []
     for saes in sets:
         for fold in folds:
-            items, labels = _all_discovered(folds, fold), _labels_for(run, lm, saes, fold)
+            items, (labels, audit) = _all_discovered(folds, fold), labels_for(run, lm, saes, fold)
             if inputs.uses_authors_circuits(run):  # they have already searched and labelled
                 nodes = inputs.authors_nodes(run)
                 circuit = nodes[(nodes.condition == fold.condition) & nodes.site.isin(saes.sites)]
             else:
-                effects = attribute(lm, saes, both_sides(items), run.scale.steps)
-                nodes = find_circuit(effects, both_sides(fold.discovery), run["threshold"])
-                circuit = labelled(nodes, labels)
+                estimate = attribute_differences if are_pairs(items) else attribute
+                effects = estimate(lm, saes, items, run.scale.steps)
+                circuit = labelled(find_circuit(effects, fold.discovery, run["threshold"]), labels)
             contrast = _contrast_for(run, lm, saes, fold, circuit, items)
             clamps = choose_clamps(circuit, contrast.rules, labels)
-            found.append(Search(saes, fold, circuit, contrast, clamps))
+            found.append(Search(saes, fold, circuit, contrast, clamps, audit))
     return found
 
 
@@ -74,11 +77,16 @@ def _all_discovered(folds: Sequence[Fold], fold: Fold) -> pd.DataFrame:
     return items.drop_duplicates("item").sort_index()
 
 
-def _labels_for(run: Run, lm: LanguageModel, saes: Dictionaries, fold: Fold) -> pd.DataFrame:
-    """With no labels or rules of the user's, minimal pairs label features by their own two sides."""
+def labels_for(run: Run, lm: LanguageModel, saes: Dictionaries, fold: Fold) -> ContrastLabels:
+    """The user's examples label features without the words of the fold's held-out items. With no
+    labels or rules of the user's, minimal pairs label them by their own two sides."""
+    if inputs.has_examples(run):
+        run.inputs["labels"] = input_hash(run["labels"])
+        return label_by_contrast(lm, saes, run["labels"], run["seed"], fold.unseen_texts)
+    no_audit = pd.DataFrame(columns=["label", "features", "confirmed", "chance"])
     if are_pairs(fold.discovery) and (run["labels"], run["rules"]) == ("auto", "builtin"):
-        return label_by_side(lm, saes, fold.discovery)
-    return inputs.labels(run, lm, saes)
+        return ContrastLabels(label_by_side(lm, saes, fold.discovery), no_audit)
+    return ContrastLabels(inputs.labels(run, lm, saes), no_audit)
 
 
 def _contrast_for(

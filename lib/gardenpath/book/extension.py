@@ -14,9 +14,10 @@ from gardenpath.book.downloads import SHARED
 from gardenpath.book.front_page import VIEWS
 from gardenpath.book.report import chart_element, chart_script
 from gardenpath.book.runs import BookRun, find_runs, stale_runs
+from gardenpath.claims.terms import Terms
 from gardenpath.runs.declarations import CHAPTERS, CLAIMS, OWN
 from gardenpath.show.theme import MIME
-from gardenpath.show.verdicts import OWN_CONTRAST, badge, html_table, markup
+from gardenpath.show.verdicts import badge, claim_title, html_table, markup
 
 GLOSSARY = "book/glossary"
 _NOT_PROSE = (nodes.reference, nodes.literal, nodes.raw)
@@ -70,9 +71,9 @@ def _shows_results(node: nodes.Node) -> bool:
 
 
 def _line(run: BookRun, claim: str) -> str:
-    statement = CLAIMS[claim].statement if claim in CLAIMS else OWN_CONTRAST
+    title = claim_title(claim, Terms.of(run.run))
     verdict = badge(run.verdict(claim))
-    return f'<li id="claim-{escape(claim)}">{verdict} {escape(f"{claim}. {statement}")}</li>'
+    return f'<li id="claim-{escape(claim)}">{verdict} {escape(title)}</li>'
 
 
 def add_anchors(doctree: nodes.document, run: BookRun) -> None:

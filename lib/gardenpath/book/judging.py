@@ -8,7 +8,8 @@ import pandas as pd
 
 from gardenpath.book.pages import PUBLISHED, write_page
 from gardenpath.claims.parts import Part, claims_table
-from gardenpath.claims.wording import with_caution
+from gardenpath.claims.terms import Terms
+from gardenpath.claims.wording import finding
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import write_csv
 from gardenpath.runs.run import write_record
@@ -32,7 +33,9 @@ def judged(stored: StoredRun) -> tuple[pd.DataFrame, list[str]]:
         Part(c.claim, c.part, c.verdict, Estimate(c.value, c.low, c.high), c.note, c.analogue)
         for c in kept.itertuples()
     ]
-    return claims_table(parts), with_caution(chapter.findings(stored.run, tables, parts), parts)
+    return claims_table(parts), finding(
+        stored.run, chapter.findings(stored.run, tables, parts), parts
+    )
 
 
 def rejudge(stored: StoredRun) -> None:
@@ -42,7 +45,7 @@ def rejudge(stored: StoredRun) -> None:
     for output in (output for cell in page["cells"] for output in cell.get("outputs", [])):
         shown = "".join(output["data"].get("text/html", ""))
         if "gardenpath" in output["metadata"]:
-            output["data"] = verdicts_bundle(claims)
+            output["data"] = verdicts_bundle(claims, Terms.of(stored.run))
         elif found := _FINDING.search(shown):
             output["data"]["text/html"] = shown.replace(found[0], finding_box(summary))
             output["data"]["text/plain"] = "\n".join(summary)

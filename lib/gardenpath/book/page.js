@@ -1,25 +1,12 @@
 // Draws a page's charts and its opening figure, and fits charts and tables to a narrow screen.
 const NARROW = 520; // pixels
 
-// Panels go one under another, so each needs the labels that only the first had.
-function stacked(spec) {
-  const layersOf = (panel) => panel.layer ?? [panel];
-  const title = layersOf(spec.concat[0]).find((layer) => layer.encoding?.y?.title)?.encoding.y.title;
-  for (const panel of spec.concat) {
-    panel.width = 210;
-    for (const y of layersOf(panel).map((layer) => layer.encoding?.y)) {
-      if (y?.axis?.labels === false) y.axis.labels = true;
-      if (title && y?.title === null) y.title = title;
-    }
-  }
-  spec.config.legend = { ...spec.config.legend, direction: "vertical" };
-  return { ...spec, columns: 1 };
-}
-
 function drawChart(element) {
-  const spec = JSON.parse(element.dataset.chart);
-  const narrow = spec.concat && document.documentElement.clientWidth < NARROW;
-  vegaEmbed(element, narrow ? stacked(spec) : spec, { renderer: "svg", actions: false });
+  let spec = JSON.parse(element.dataset.chart);
+  if (document.documentElement.clientWidth < NARROW) {
+    spec = { ...JSON.parse(element.dataset.narrow), datasets: spec.datasets };
+  }
+  vegaEmbed(element, spec, { renderer: "svg", actions: false });
 }
 
 // A table that would not fit shows each row as a list, under its columns' names.

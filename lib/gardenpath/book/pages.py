@@ -6,6 +6,7 @@ from typing import Any
 
 import nbformat
 
+from gardenpath.claims.terms import Terms
 from gardenpath.messages import InputError
 from gardenpath.runs.files import write_text
 from gardenpath.runs.parameters import changed, is_path
@@ -59,16 +60,20 @@ def heading(record: dict[str, Any]) -> str:
 
 
 def reader_cells(notebook: Any, record: dict[str, Any]) -> list[Any]:
-    """A cell tagged `for-NAME` is left out unless the run's design is one that it names."""
-    cells = []
+    """A cell tagged `for-NAME` is left out unless the run's design is one that it names. One tagged
+    `own-stimuli` is only for a user's, and one tagged `book-stimuli` only for ours or the paper's."""
+    cells, terms = [], Terms.of(StoredRun(Path(), record).run)
+    left_out = _LEFT_OUT | {"book-stimuli" if terms.own else "own-stimuli"}
     for cell in notebook.cells:
         tags = list(cell.metadata.get("tags", []))
         meant_for = {tag.removeprefix("for-") for tag in tags if tag.startswith("for-")}
         is_foreign = meant_for and meant_for.isdisjoint(record.get("design", ["prefixes"]))
-        if _LEFT_OUT.isdisjoint(tags) and not is_foreign:
+        if left_out.isdisjoint(tags) and not is_foreign:
             cell.metadata = nbformat.from_dict({"tags": tags})
             if cell.cell_type == "code":
                 cell.outputs = [each for each in cell.outputs if each.output_type != "stream"]
+            else:
+                cell.source = terms.prose(cell.source)
             cells.append(cell)
     return cells
 

@@ -11,23 +11,36 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import pandas as pd
 import vl_convert
 from markdown_it import MarkdownIt
 
 from gardenpath.book.downloads import contents, explained, filled_tables
+from gardenpath.book.methods import methods_paragraph
 from gardenpath.book.pages import PUBLISHED, find_execution, heading, reader_cells
 from gardenpath.messages import InputError
-from gardenpath.runs.files import file_hash, split_sheet
+from gardenpath.runs.files import file_hash, shipped, split_sheet
 from gardenpath.runs.run import EXECUTED, OUTPUTS
 from gardenpath.runs.stored import StoredRun
-from gardenpath.show.theme import MIME
+from gardenpath.show.figures import as_svg, in_a_column
+from gardenpath.show.theme import MIME, can_draw
 from gardenpath.show.verdicts import html_table, markup
 
 
-def chart_element(spec: dict[str, Any]) -> str:
-    text = escape(json.dumps(spec, separators=(",", ":")))
-    return f'<div class="gp-chart" data-chart="{text}"></div>'
+def chart_element(spec: dict[str, Any], picture: bool = False) -> str:
+    """With a narrow layout for phones and, if asked, a `picture` that shows until a script runs."""
+    narrow = in_a_column(spec)
+    layouts = {"chart": spec, "narrow": {k: v for k, v in narrow.items() if k != "datasets"}}
+    data = (
+        f'data-{k}="{escape(json.dumps(v, separators=(",", ":")))}"' for k, v in layouts.items()
+    )
+    image = ""
+    if picture and can_draw():
+        svg = base64.b64encode(as_svg(narrow).encode()).decode()
+        alt = escape(spec.get("description", "A chart"))
+        image = f'<img alt="{alt}" src="data:image/svg+xml;base64,{svg}">'
+    return f'<div class="gp-chart" {" ".join(data)}>{image}</div>'
 
 
 def chart_script() -> str:
@@ -38,18 +51,14 @@ def chart_script() -> str:
 
 
 _LARGEST_TABLE = 5_000_000  # bytes; a report should still fit in an email
-_BOOK_ONLY = re.compile(r"# |## (Try it|Downloads)\b")  # a chapter's title and its closing sections
-_METHOD = (
-    "Surprisal is −log₂ of a word's probability, summed over its tokens. Intervals are 95% "
-    "t intervals over items, or over the clusters that items form by sharing a verb; Fieller's for "
-    "ratios, and Korn and Graubard's for proportions."
-)
+_BOOK_ONLY = re.compile(r"## (Try it|Downloads)\b")  # a chapter's closing sections
 
 
 @dataclass(frozen=True)
 class Section:
     stored: StoredRun
     body: str
+    code: str = ""  # of the steps that the page shows
 
 
 def _prose(text: str) -> str:
@@ -57,12 +66,12 @@ def _prose(text: str) -> str:
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     for rule in ("link_open", "link_close"):
         parser.add_render_rule(rule, lambda *_: "")
-    return parser.render(re.sub(r"^#", "##", text, flags=re.MULTILINE))
+    return parser.render(re.sub(r"^##? ", "### ", text, flags=re.MULTILINE))
 
 
 def _output(bundle: dict[str, Any]) -> str:
     if MIME in bundle:
-        return chart_element(bundle[MIME])
+        return chart_element(bundle[MIME], picture=True)
     if "image/png" in bundle:
         return f'<img alt="A chart" src="data:image/png;base64,{escape(bundle["image/png"])}">'
     return bundle.get("text/html", "")
@@ -73,14 +82,20 @@ def _from_cells(cells: list[Any]) -> Iterator[str]:
         if cell.cell_type == "markdown":
             yield "" if _BOOK_ONLY.match(cell.source) else _prose(cell.source)
             continue
-        if "hide-input" not in cell.metadata["tags"]:
-            yield f"<details><summary>Code</summary><pre>{escape(cell.source)}</pre></details>"
         yield from (_output(each.get("data", {})) for each in cell.get("outputs", []))
+
+
+def _definitions(stored: StoredRun) -> str:
+    """The paragraphs in which the chapter's prose defines a term, which it does in bold."""
+    notebook = nbformat.read(shipped("notebooks") / f"{stored.notebook}.ipynb", 4)
+    cells = (c for c in reader_cells(notebook, stored.record) if c.cell_type == "markdown")
+    defining = [text for cell in cells for text in cell.source.split("\n\n") if "**" in text]
+    return "<h3>Definitions</h3>" + "".join(map(_prose, defining)) if defining else ""
 
 
 def read_section(path: Path) -> Section:
     """From a run's folder or its executed notebook. Plain papermill leaves the notebook elsewhere,
-    so its folder gives what the page showed, without the prose between."""
+    so its folder gives what the page showed, with the definitions after its finding."""
     if path.is_dir() and not (path / "run.json").is_file():
         inside = sorted(each.parent for each in path.rglob("[!.]*/run.json"))
         hint = f", such as {inside[0]}" if inside else ""
@@ -92,9 +107,12 @@ def read_section(path: Path) -> Section:
             bundles = json.loads((path / OUTPUTS).read_text("utf-8"))
         except ValueError:
             raise InputError(f"{path / OUTPUTS} is damaged. Run it again.") from None
-        return Section(stored, "".join(map(_output, bundles)))
+        finding, *rest = map(_output, bundles)
+        return Section(stored, f"{finding}{_definitions(stored)}<h3>Results</h3>{''.join(rest)}")
     notebook, stored = find_execution(path)
-    return Section(stored, "".join(_from_cells(reader_cells(notebook, stored.record))))
+    cells = reader_cells(notebook, stored.record)
+    steps = (c for c in cells if c.cell_type == "code" and "hide-input" not in c.metadata["tags"])
+    return Section(stored, "".join(_from_cells(cells)), "\n\n".join(cell.source for cell in steps))
 
 
 def current_runs(stimuli: Path, results: Path) -> list[Path]:
@@ -140,9 +158,11 @@ def _methods(section: Section, number: int) -> str:
     meanings = explained(notebook, tables).query("meaning != ''").map(markup).to_numpy().tolist()
     command = re.sub(r"^papermill notebooks/(\w+)\S+ \S+", r"gardenpath run \1", record["command"])
     return (
-        f"<h3>Methods</h3><p>{_METHOD}</p>"
+        f"<h3>Methods</h3><p>{escape(methods_paragraph(section.stored))}</p>"
+        + "<details><summary>Parameters, versions and code</summary>"
         + html_table(["", "This run"], [row for row in made_with if row[1]])
-        + f"<p>To repeat it:</p><pre>{escape(command)}</pre><h3>Result files</h3>"
+        + (f"<pre>{escape(section.code)}</pre>" if section.code else "")
+        + f"</details><p>To repeat it:</p><pre>{escape(command)}</pre><h3>Result files</h3>"
         + html_table(["File", "Contents"], downloads)
         + "<details><summary>What their columns mean</summary>"
         + html_table(["File", "Column", "Meaning"], meanings)

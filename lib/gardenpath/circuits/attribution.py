@@ -70,7 +70,7 @@ class CleanPass:
         return margin(self.lm, self.batch, hidden)
 
     def path_gradient(self, site: str, origin: Tensor, steps: int) -> Tensor:
-        """g [rows, tokens, width], zero outside the prompts."""
+        """g [rows, tokens, width], zero outside the prompts. `origin` is one point, or one for each token."""
         inside = self.batch.in_prompt[..., None]
         span = (self.activations[site] - origin) * inside
         total = self._first_step[site]
@@ -78,7 +78,7 @@ class CleanPass:
         for group in shrinks.split(max(self.lm.batch_tokens // self.batch.ids.numel(), 1)):
             if len(group):
                 change = (-group[:, None, None, None] * span).requires_grad_()
-                with shortcuts(self.lm, self.batch, len(group), alike=True):
+                with shortcuts(self.lm, self.batch, len(group), alike=origin.dim() == 1):
                     margins = self.margin_after(site, change)
                 (gradient,) = torch.autograd.grad(margins.sum(), change)
                 total = total + gradient.sum(0)

@@ -12,7 +12,7 @@ from torch import Tensor
 from gardenpath.circuits.activity import activity
 from gardenpath.circuits.attribution import ERROR, NODE
 from gardenpath.data.contrasts import UNCLEAR, WORD
-from gardenpath.data.examples import load_examples
+from gardenpath.data.examples import load_examples, unseen_in
 from gardenpath.data.pairs import SIDES
 from gardenpath.data.stimuli import version
 from gardenpath.data.tables import Source
@@ -178,14 +178,16 @@ def label_by_contrast(
     saes: Dictionaries,
     examples: Source | Mapping[str, Sequence[str]],
     seed: int = 0,
+    held_out: Sequence[str] = (),
 ) -> ContrastLabels:
     """Label features by which of two sets of marked words they fire on.
 
     `examples` is like `{"plural": ["The *keys* are here", ...], "singular": [...]}`, or a
     table of `label` and `sentence`. The rule is that of the built-in labels. A third of each
-    label's words are kept out of it, and the `audit` applies it again to them.
+    label's words are kept out of it, and the `audit` applies it again to them. Examples whose
+    marked word is in any of the `held_out` texts are not used.
     """
-    table = load_examples(examples)
+    table = unseen_in(load_examples(examples), held_out)
     first, second = table["label"].unique()
     classes = {label: f"“{label}” examples" for label in (first, second)}
     comparisons = {

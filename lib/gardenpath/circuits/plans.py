@@ -11,11 +11,10 @@ from gardenpath.circuits.clamps import NO_CLAMPS
 from gardenpath.data.contrasts import (
     LABELS,
     ROLES,
-    SYNTACTIC,
     UNCLEAR,
     Contrast,
     Rule,
-    is_own_label,
+    is_telling,
 )
 from gardenpath.messages import InputError
 from gardenpath.saes.store import Dictionaries
@@ -76,7 +75,7 @@ def derive_contrast(
     towards, and zeroed if it is clearly more active in the other.
     """
     early = circuit["role"].isin(ROLES[: ROLES.index("verb")])
-    telling = circuit["label"].isin(SYNTACTIC) | circuit["label"].map(is_own_label).astype(bool)
+    telling = circuit["label"].map(is_telling).astype(bool)
     nodes = circuit[telling & ~early]
     wanted, unwanted = (
         nodes.merge(version, on=NODE).groupby(["label", "role"])["activation"].sum()
@@ -163,10 +162,10 @@ def _with_features(clamps: pd.DataFrame, features: np.ndarray) -> dict[int, pd.D
 def feature_plans(
     circuit: pd.DataFrame, n_layers: int, role: str = "noun"
 ) -> dict[str, pd.DataFrame]:
-    """The circuit's features at the noun, and parts of them."""
+    """The circuit's features at the noun, and parts of them. A user's labels count as syntactic."""
     nodes = circuit[(circuit["role"] == role) & (circuit["feature"] != ERROR)]
     nodes = nodes.drop_duplicates(["site", "feature"])
-    syntactic = nodes["label"].isin(SYNTACTIC)
+    syntactic = nodes["label"].map(is_telling).astype(bool)
     early = nodes["site"].map(layer_of).astype(int) < n_layers - 1
     return {
         "syntactic": nodes[syntactic],

@@ -137,6 +137,8 @@ def with_dictionaries(run: Run, parts: Iterable[Part], compares_sets: bool = Fal
         return parts
     if run["dictionaries"] == "local" and run["repeats"] == 1 and not compares_sets:
         parts = [replace(part, unsettled=_how_to_settle(run)) for part in parts]
+    if run.has_own_stimuli:
+        return parts
     papers = {name for name, claim in CLAIMS.items() if claim.published}
     note = "An analogue of the paper's test, with other dictionaries."
     return [noted([part], note)[0] if part.claim in papers else part for part in parts]

@@ -10,8 +10,10 @@ from gardenpath.claims.parts import (
     Part,
     combine,
 )
+from gardenpath.claims.terms import Terms
 from gardenpath.data.contrasts import title
 from gardenpath.runs.declarations import CLAIMS
+from gardenpath.runs.run import Run
 
 
 def literal(text: str) -> str:
@@ -33,7 +35,7 @@ def in_words(
     """The wording that fits a claim's verdict."""
     verdict = combine(part.verdict for part in parts if part.claim == claim)
     wordings = {SUPPORTED: yes, NOT_SUPPORTED: no, INCONCLUSIVE: unsure}
-    return wordings.get(verdict, untested or f"{claim} could not be tested")
+    return wordings.get(verdict, untested or f"{_stated([claim])} could not be tested")
 
 
 def listed(names: Iterable[str]) -> str:
@@ -64,6 +66,11 @@ def describe_shortfalls(parts: list[Part]) -> list[str]:
             if verdict != SUPPORTED:
                 lines.append(f"{(opening + verdict).capitalize()}: {_stated(names)}.")
     return lines
+
+
+def finding(run: Run, summary: list[str], parts: Iterable[Part]) -> list[str]:
+    """A chapter's sentences as its run's page has them."""
+    return [Terms.of(run).text(line, literal) for line in with_caution(summary, parts)]
 
 
 def with_caution(summary: list[str], parts: Iterable[Part]) -> list[str]:

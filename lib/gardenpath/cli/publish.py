@@ -2,6 +2,7 @@
 
 import re
 from argparse import Namespace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ from gardenpath.cli.run import Job, sweep
 from gardenpath.messages import InputError
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import replacing_folder, split_sheet, write_text
-from gardenpath.runs.run import own_files
+from gardenpath.runs.run import own_files, own_files_in
 from gardenpath.show.theme import MIME
 
 _DOWNLOADS = "## Downloads"
@@ -113,7 +114,7 @@ def publish_runs(paths: list[Path], root: Path) -> None:
     for notebook, stored in [find_execution(path) for path in paths]:
         target = root / "book" / "runs" / stored.name
         ours = own_files(stored.notebook) | {PUBLISHED, COLUMNS_FILE}
-        with replacing_folder(target, ours) as staging:
+        with replacing_folder(target, partial(own_files_in, ours)) as staging:
             files = write_downloads(stored, staging)
             write_page(_page(notebook, stored.record, files, _draws_charts(root)), staging)
         print(f"published {target}")

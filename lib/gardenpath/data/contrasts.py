@@ -91,6 +91,11 @@ def is_own_label(label: str) -> bool:
     return label not in (*LABELS, "error")
 
 
+def is_telling(label: str) -> bool:
+    """Whether a label is one that a test is about: a syntactic one, or the user's own."""
+    return label in SYNTACTIC or is_own_label(label)
+
+
 def reading_of(label: str) -> str:
     return "GP" if label in PRO_GP else "non-GP" if label in PRO_NON_GP else "neither"
 

@@ -1,7 +1,7 @@
 """Marked example words: two sets of sentences that show what two labels mean."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
@@ -46,6 +46,22 @@ def load_examples(source: Source | Mapping[str, Sequence[str]]) -> pd.DataFrame:
             f"{table.name} has {found}."
         )
     return examples
+
+
+def unseen_in(examples: pd.DataFrame, texts: Iterable[str]) -> pd.DataFrame:
+    """The examples whose marked word is in none of the texts."""
+    text = "\n".join(texts).lower()
+    words = examples["word"].unique()
+    shared = [word for word in words if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)]
+    kept = examples[~examples["word"].isin(shared)]
+    for label in examples["label"].unique():
+        if (count := kept.loc[kept["label"] == label, "word"].nunique()) < FEWEST_WORDS:
+            raise InputError(
+                f"The held-out items have some of the examples' marked words ({', '.join(shared[:8])}), "
+                f"which cannot then label features. That leaves {count} for {label!r}, and it needs "
+                f"{FEWEST_WORDS}. Add examples whose words the stimuli do not use."
+            )
+    return kept.reset_index(drop=True)
 
 
 def holds_examples(source: Source) -> bool:

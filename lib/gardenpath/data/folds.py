@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gardenpath.data.stimuli import verbs
+from gardenpath.data.stimuli import VERSIONS, verbs
 from gardenpath.messages import InputError
 
 MIN_CLUSTERS = 4
@@ -18,6 +18,12 @@ class Fold:
     name: str
     discovery: pd.DataFrame
     held_out: pd.DataFrame
+
+    @property
+    def unseen_texts(self) -> list[str]:
+        """Every version of the items that are tested, and not also searched."""
+        unseen = self.held_out[~self.held_out["text"].isin(self.discovery["text"])]
+        return [text for name in VERSIONS for text in unseen[f"sentence_{name}"]]
 
 
 def swap_halves(items: pd.DataFrame, seed: int = 0) -> list[Fold]:

@@ -27,6 +27,7 @@ METHOD_VERSIONS = {
     "quality": 2,
     "labels": 2,
     "attribution": 2,
+    "differences": 1,
     "clamps": 2,
     "edges": 2,
     "ablation": 2,

@@ -17,6 +17,7 @@ class Declaration:
     version: int = 1  # raised whenever its tables change for the same inputs
     columns: dict[str, str] = field(default_factory=dict)  # by `column` or `table.column`
     items: dict[str, str] = field(default_factory=dict)  # a table's source, if it is not `stimuli`
+    methods: dict[str, str] = field(default_factory=dict)  # its test in words, by design or `any`
     claims: dict[str, dict[str, Any]] = field(default_factory=dict)
     evidence: dict[str, list[str]] = field(default_factory=dict)  # claims, by their section's title
     own_parameters: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +18,7 @@ from filelock import FileLock
 from gardenpath.messages import InputError
 
 PACKAGE = Path(__file__).resolve().parents[1]
+Owned = Callable[[Path], Collection[str]]
 
 
 def shipped(folder: str) -> Path:
@@ -106,10 +107,10 @@ def write_text(text: str, path: Path) -> None:
 
 
 @contextmanager
-def replacing_folder(target: Path, ours: Collection[str] | None = None) -> Iterator[Path]:
+def replacing_folder(target: Path, ours: Owned | None = None) -> Iterator[Path]:
     """Yield an empty folder that takes the target's place only if the block succeeds.
 
-    If `ours` names the files that may be replaced, all others are the user's and are kept.
+    If `ours` lists the files of a folder that may be replaced, all others are the user's and are kept.
     """
     staging, retired = (target.with_name(f".{target.name}.{end}") for end in ("partial", "old"))
     with lock_for(target):
@@ -139,13 +140,25 @@ def _retire(target: Path, retired: Path, staging: Path) -> None:
         ) from None
 
 
-def _clear(retired: Path, target: Path, ours: Collection[str] | None) -> None:
+def _clear(retired: Path, target: Path, ours: Owned | None) -> None:
     """Remove a replaced folder, once the user's own files have moved to its successor."""
     if ours is not None and retired.exists():
-        for path in list(retired.iterdir()):
-            if path.name not in ours:
-                path.rename(target / path.name)
+        _keep(retired, target, {retired / name for name in ours(retired)})
     shutil.rmtree(retired, ignore_errors=True)
+
+
+def _keep(folder: Path, successor: Path, dropped: set[Path]) -> None:
+    """A file whose name is taken, such as an edited figure, becomes `edited-NAME`."""
+    for path in set(folder.iterdir()) - dropped:
+        new = successor / path.name
+        is_mixed = new.is_dir() or any(each.parent == path for each in dropped)
+        if is_mixed and path.is_dir() and not path.is_symlink():
+            new.mkdir(exist_ok=True)
+            _keep(path, new, dropped)
+            continue
+        while os.path.lexists(new):
+            new = new.with_name(f"edited-{new.name}")
+        path.rename(new)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -131,7 +131,11 @@ PARAMETERS = {
     "sites": Parameter("all", SYNTAX, parse_terms),
     "threshold": _number(0.05, 0.001),
     "draws": _number(0, 0),
-    "node_threshold": _number(0.1, 0.001),
+    "node_threshold": Parameter(
+        0,
+        "0 to follow threshold, or a number from 0.001 up",
+        lambda value: value == 0 or _number(0.1, 0.001).accepts(value),
+    ),
     "questions": _source("builtin", "paper", path="a CSV or .xlsx file"),
     "chat_template": _FLAG,
     "prompt": _choice("paper", "instructed", "quiz", "best"),
@@ -174,7 +178,9 @@ def resolve(notebook: str, given: Mapping[str, Any]) -> dict[str, Any]:
             problems.append(f"{name}={value!r} is not valid. Use {parameter.valid}.")
     if problems:
         raise InputError("\n".join(problems))
-    values |= {k: v for k, v in _model_defaults(values).items() if values.get(k) == "default"}
+    values |= {
+        k: v for k, v in _dependent_defaults(values).items() if values.get(k) in ("default", 0)
+    }
     _check_together(values)
     return values | {
         name: InputFile.read(value, CORPUS_BYTES if name == "corpus" else -1)
@@ -189,10 +195,18 @@ def _unknown(name: str, notebook: str) -> str:
     return f"{notebook} has no parameter {name!r}.{hint} It takes: {', '.join(names)}."
 
 
-def _model_defaults(values: Mapping[str, Any]) -> dict[str, str]:
+def _dependent_defaults(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that depend on other parameters."""
     usual = "published" if short_name(values.get("model", PYTHIA)) == GEMMA else "local"
     chosen = usual if values.get("dictionaries") == "default" else values.get("dictionaries")
-    return {"dictionaries": usual, "labels": "paper" if chosen == "published" else "auto"}
+    own = is_path("stimuli", values.get("stimuli", "builtin"))
+    threshold = values.get("threshold", PARAMETERS["threshold"].default)
+    return {
+        "dictionaries": usual,
+        "labels": "paper" if chosen == "published" else "auto",
+        # On the book's stimuli, circuits are drawn at the paper's threshold, for comparison.
+        "node_threshold": threshold if own or threshold != PARAMETERS["threshold"].default else 0.1,
+    }
 
 
 def _check_together(values: Mapping[str, Any]) -> None:
@@ -230,7 +244,7 @@ def _check_together(values: Mapping[str, Any]) -> None:
 
 def changed(values: Mapping[str, Any]) -> dict[str, Any]:
     """The resolved parameters that differ from their defaults and affect the result."""
-    defaults = {name: PARAMETERS[name].default for name in values} | _model_defaults(values)
+    defaults = {name: PARAMETERS[name].default for name in values} | _dependent_defaults(values)
     ignored = ("model", "results", "annotations")
     return {k: v for k, v in values.items() if v != defaults[k] and k not in ignored}
 

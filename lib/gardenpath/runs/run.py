@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ from gardenpath.runs.parameters import (
     SCALES,
     Scale,
     changed,
+    is_path,
     resolve,
     run_name,
 )
@@ -39,6 +41,14 @@ _ASSUMED = {name: parameter.default for name, parameter in PARAMETERS.items()}
 _ASSUMED |= {"dictionaries": "local", "labels": "auto"}
 
 Tables = Mapping[str, pd.DataFrame]  # a run's results, by the names of their files
+
+
+class Version(NamedTuple):
+    """One wording of an item."""
+
+    name: str
+    regions: dict[str, str]  # each one's words
+    ending: str = ""  # what may follow
 
 
 class Draws(NamedTuple):
@@ -61,6 +71,7 @@ class Run:
     name: Path  # fixed at the start, because it hashes files that may be edited during the run
     design: list[str] = field(default_factory=lambda: ["prefixes"])  # of its stimuli
     facts: dict[str, Any] = field(default_factory=dict)  # what verdicts need beside the tables
+    example: list[Version] = field(default_factory=list)  # one item, for the top of the page
     model_revision: str = ""
     inputs: dict[str, str] = field(default_factory=dict)  # name to hash
     runs_read: dict[str, str] = field(default_factory=dict)  # other runs, with their tables' hash
@@ -79,6 +90,10 @@ class Run:
     @property
     def folder(self) -> Path:
         return Path(self["results"]).expanduser() / self.name
+
+    @property
+    def has_own_stimuli(self) -> bool:
+        return is_path("stimuli", self["stimuli"])
 
     @property
     def scale(self) -> Scale:
@@ -107,7 +122,11 @@ class Run:
         self.warnings.append(warning)
 
     def write(
-        self, tables: Tables, summary: list[str], outputs: Sequence[dict] = ()
+        self,
+        tables: Tables,
+        summary: list[str],
+        outputs: Sequence[dict] = (),
+        figures: Mapping[str, bytes] | None = None,
     ) -> dict[str, Any]:
         """Replace the run's folder in one step, so that it never mixes two runs."""
         method_version("intervals")  # every page draws them
@@ -131,7 +150,8 @@ class Run:
             "peak_memory_gb": round(peak_memory() / 1e9, 2),
             "summary": summary,
         }
-        with replacing_folder(self.folder, own_files(self.notebook, tables)) as staging:
+        ours = partial(own_files_in, own_files(self.notebook, tables))
+        with replacing_folder(self.folder, ours) as staging:
             for name, table in tables.items():
                 write_csv(table, staging / f"{name}.csv")
             if outputs:
@@ -139,6 +159,11 @@ class Run:
             record["files"] = {
                 path.name: file_hash(path)[:16] for path in sorted(staging.iterdir())
             }
+            record["figures"] = {}  # apart from the files, since a user may edit them
+            for name, content in (figures or {}).items():
+                (staging / name).parent.mkdir(exist_ok=True)
+                (staging / name).write_bytes(content)
+                record["figures"][name] = file_hash(staging / name)[:16]
             write_record(record, staging)
         notice("\n  ".join([f"results are in {self.folder}", *summary]))
         return record
@@ -152,6 +177,16 @@ def own_files(notebook: str, more_tables: Iterable[str] = ()) -> set[str]:
     """What a run of this chapter may have put in its folder. Anything else there is the user's."""
     tables = [*CHAPTERS[notebook].tables, *more_tables, "claims"]
     return {*(f"{name}.csv" for name in tables), "run.json", OUTPUTS, EXECUTED}
+
+
+def own_files_in(names: set[str], folder: Path) -> set[str]:
+    """These names, and the figures that are still as the folder's run drew them."""
+    try:
+        drawn = json.loads((folder / "run.json").read_text("utf-8")).get("figures", {})
+    except (OSError, ValueError):
+        return names
+    present = (name for name in drawn if (folder / name).is_file())
+    return names | {name for name in present if file_hash(folder / name)[:16] == drawn[name]}
 
 
 def start_run(notebook: str, namespace: Mapping[str, Any]) -> Run:

@@ -14,7 +14,7 @@ from gardenpath.show.charts import (
     lines,
     scatter,
 )
-from gardenpath.show.page import Page, chart, html, label_audit, say, source, table
+from gardenpath.show.page import Page, cards, chart, html, label_audit, say, source, table
 
 __all__ = [
     "DELTA_P",
@@ -23,6 +23,7 @@ __all__ = [
     "Page",
     "against_controls",
     "before_and_after",
+    "cards",
     "chart",
     "describe_reversals",
     "dots",

@@ -4,11 +4,13 @@ and its verdicts at the end. Text stays text."""
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 from IPython.display import display
 from pygments import highlight
@@ -16,14 +18,17 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from gardenpath.claims.parts import Part, claims_table
-from gardenpath.claims.wording import literal, with_caution
+from gardenpath.claims.terms import BOOK_TERMS, Terms
+from gardenpath.claims.wording import finding, literal, named
 from gardenpath.data.cautions import InputWarning
 from gardenpath.data.contrasts import title
 from gardenpath.runs.run import Run, Tables
-from gardenpath.show.theme import mime_bundle
+from gardenpath.show.figures import figure_files
+from gardenpath.show.theme import MIME, mime_bundle, spec_of
 from gardenpath.show.verdicts import chapter_verdicts, markup
+from gardenpath.show.words import cards_html, example_html
 
-_HEADINGS = {"condition": "structure", "p_gp": "p(GP)", "p_non_gp": "p(non-GP)", "delta_p": "Δp"}
+_HEADINGS = {"p_gp": "p(GP)", "p_non_gp": "p(non-GP)", "delta_p": "Δp"}
 _SOURCES = (
     "stimuli",
     "dictionaries",
@@ -35,11 +40,25 @@ _SOURCES = (
     "probes",
 )
 _SMOKE = "This is a smoke run: it tests the code, and its numbers mean nothing."
-_SHOWN: list[dict[str, Any]] = []  # on this page so far, for its run to keep
+
+
+@dataclass
+class _Current:
+    """The page that is being written."""
+
+    run: Run | None = None
+    shown: list[dict[str, Any]] = field(default_factory=list)  # so far, for its run to keep
+
+    @property
+    def terms(self) -> Terms:
+        return Terms.of(self.run) if self.run else BOOK_TERMS
+
+
+_PAGE = _Current()
 
 
 def _show(bundle: dict[str, Any]) -> None:
-    _SHOWN.append({kind: content for kind, content in bundle.items() if kind != "image/png"})
+    _PAGE.shown.append({kind: content for kind, content in bundle.items() if kind != "image/png"})
     display(bundle, raw=True)
 
 
@@ -48,8 +67,17 @@ def _html_bundle(content: str, plain: str) -> dict[str, str]:
     return {"text/html": f'<div class="tex2jax_ignore">{content}</div>', "text/plain": plain}
 
 
+def _worded(text: str) -> str:
+    return markup(_PAGE.terms.text(text, literal))
+
+
+def _beside_the_paper(caption: str, paper: str) -> str:
+    """A remark such as "The paper's Figure 4." means nothing for a user's own stimuli."""
+    return caption if _PAGE.terms.own else f"{paper} {caption}".strip()
+
+
 def say(*paragraphs: str) -> None:
-    content = "".join(f"<p>{markup(text)}</p>" for text in paragraphs if text)
+    content = "".join(f"<p>{_worded(text)}</p>" for text in paragraphs if text)
     _show(_html_bundle(content, "\n".join(paragraphs)))
 
 
@@ -64,24 +92,44 @@ def source(function: Callable) -> None:
     _show(_html_bundle(highlight(code, PythonLexer(), HtmlFormatter()), code))
 
 
-def table(rows: pd.DataFrame, caption: str, digits: int = 3) -> None:
+def table(rows: pd.DataFrame, caption: str, digits: int = 3, paper: str = "") -> None:
+    """A table with no rows is left out."""
+    if rows.empty:
+        return
+    terms, caption = _PAGE.terms, _beside_the_paper(caption, paper)
     if "condition" in rows:
         rows = rows.assign(condition=rows["condition"].map(title))
-    rows = rows.rename(columns=lambda name: _HEADINGS.get(name, str(name).replace("_", " ")))
+    if terms != BOOK_TERMS:
+        rows = rows.apply(lambda own: own.map(terms.text, "ignore") if own.dtype == "str" else own)
+    headings = _HEADINGS if terms.own else _HEADINGS | {"condition": "structure"}
+    rows = rows.rename(columns=lambda c: terms.text(headings.get(c, str(c).replace("_", " "))))
     grid = rows.rename_axis(columns=None).to_html(
         index=False,
         border=0,
         na_rep="",
         float_format=lambda number: f"{number:z.{digits}f}".replace("-", "−"),
     )
-    content = f'<p class="gp-caption">{markup(caption)}</p><div class="gp-table">{grid}</div>'
+    content = f'<p class="gp-caption">{_worded(caption)}</p><div class="gp-table">{grid}</div>'
     _show(_html_bundle(content, caption))
 
 
-def chart(drawn: alt.TopLevelMixin, caption: str) -> None:
+def chart(drawn: alt.TopLevelMixin, caption: str, paper: str = "") -> None:
     """The caption is also the chart's alternative text."""
-    _show(mime_bundle(drawn.properties(description=caption)))
-    _show(_html_bundle(f'<p class="gp-caption gp-below">{markup(caption)}</p>', caption))
+    caption = _beside_the_paper(caption, paper)
+    _show(mime_bundle(_PAGE.terms.chart(spec_of(drawn.properties(description=caption)))))
+    _show(_html_bundle(f'<p class="gp-caption gp-below">{_worded(caption)}</p>', caption))
+
+
+def cards(features: pd.DataFrame, caption: str = "The strongest features.") -> None:
+    """From `gp.feature_cards`, under their `condition` if there are several."""
+    caption += (
+        " A feature promotes the tokens whose probability it raises directly, which means most in "
+        "late layers. Highlights show where it fires."
+    )
+    groups = list(features.groupby(features.get("condition", np.zeros(len(features))), sort=False))
+    for name, own in groups:
+        text = f"{named(str(name))}: {caption}" if len(groups) > 1 else caption
+        _show(_html_bundle(f'<p class="gp-caption">{_worded(text)}</p>{cards_html(own)}', text))
 
 
 def label_audit(audit: pd.DataFrame) -> None:
@@ -97,8 +145,8 @@ def finding_box(summary: Sequence[str]) -> str:
     return f'<div class="gp-finding"><b>Finding</b><ul>{lines}</ul></div>'
 
 
-def verdicts_bundle(claims: pd.DataFrame) -> dict[str, str]:
-    return _html_bundle(chapter_verdicts(claims), "Verdicts")
+def verdicts_bundle(claims: pd.DataFrame, terms: Terms) -> dict[str, str]:
+    return _html_bundle(chapter_verdicts(claims, terms), "Verdicts")
 
 
 class Page:
@@ -106,28 +154,29 @@ class Page:
         self.run = run
         # The run lists these on the page, without the file path that Python would add.
         warnings.simplefilter("ignore", InputWarning)
-        _SHOWN.clear()
+        _PAGE.run, _PAGE.shown = run, []
         waiting = _html_bundle("<p>The finding will appear here.</p>", "")
         self._top = display(waiting, raw=True, display_id=True)
 
     def finish(self, summary: list[str], parts: Sequence[Part], tables: Tables) -> None:
         """Write the results, show the verdicts, and put the finding at the top of the page."""
-        claims, summary = claims_table(parts), with_caution(summary, parts)
+        claims, summary = claims_table(parts), finding(self.run, summary, parts)
         smoke = [_SMOKE] if self.run["scale"] == "smoke" else []
         notes = dict.fromkeys(smoke + self._coverage() + self.run.remarks)
-        remarks = "".join(f"<br>{markup(remark)}" for remark in notes)
+        remarks = "".join(f"<br>{_worded(remark)}" for remark in notes)
         cautions = "".join(
             f'<p class="gp-warning"><b>Warning:</b> {escape(line)}</p>'
             for line in dict.fromkeys(self.run.warnings)
         )
         top = (
-            f"{finding_box(summary)}{cautions}"
+            f"{finding_box(summary)}{cautions}{example_html(self.run.example)}"
             f"<p><small>{markup(self._provenance())}{remarks}</small></p>"
             f"<pre>{escape(self.run.command)}</pre>"
         )
-        head, foot = _html_bundle(top, "\n".join(summary)), verdicts_bundle(claims)
-        shown = [head, *_SHOWN, foot]
-        record = self.run.write({**tables, "claims": claims}, smoke + summary, shown)
+        head, foot = _html_bundle(top, "\n".join(summary)), verdicts_bundle(claims, _PAGE.terms)
+        shown = [head, *_PAGE.shown, foot]
+        figures = figure_files([bundle[MIME] for bundle in shown if MIME in bundle])
+        record = self.run.write({**tables, "claims": claims}, smoke + summary, shown, figures)
         if self._top:
             self._top.update(head, raw=True)
         # `gardenpath publish` pairs an executed notebook with its tables by this stamp.

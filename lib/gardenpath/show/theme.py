@@ -11,23 +11,28 @@ import vl_convert
 # JupyterLab knows Vega-Lite up to version 5, so charts keep to its features.
 MIME = "application/vnd.vegalite.v5+json"
 GP, NON_GP, GREY, INK = "#D55E00", "#0072B2", "#8A8A8A", "#222222"
-PALETTE = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#6A3D9A")
+PALETTE: tuple[str, ...] = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#6A3D9A")
+# Paul Tol's, for a design with more cells.
+PALETTE += ("#882255", "#999933", "#332288", "#44AA99", "#CC6677", "#117733", "#DDCC77", "#663333")
 _FIXED = {
     **dict.fromkeys(["GP", "p(GP)", "GP-only verb", "pro-GP", "garden path"], GP),
     **dict.fromkeys(["non-GP", "p(non-GP)", "non-GP-only verb", "pro-non-GP"], NON_GP),
-    **dict.fromkeys(["neither", "random", "paper's random", "chance", "error", "control"], GREY),
+    **dict.fromkeys(["neither", "random", "chance", "error", "control"], GREY),
     **dict.fromkeys(["none", "ambiguous verb", "ambiguous", "whole model"], INK),
+    "paper's random": "#B0B0B0",
     "targeted": PALETTE[0],
     "permuted": PALETTE[1],
 }
 
 
 def colors(names: Iterable[str]) -> alt.Scale:
-    """A reading always has its own colour, and nothing else takes it."""
+    """No two names share a colour. A reading always has its own, and nothing else takes it."""
     domain = list(dict.fromkeys(names))
-    free = [color for color in PALETTE if color not in {_FIXED.get(name) for name in domain}]
-    spare = iter(free * len(domain))
-    return alt.Scale(domain=domain, range=[_FIXED.get(name) or next(spare) for name in domain])
+    owners = {_FIXED[name]: name for name in reversed(domain) if name in _FIXED}
+    fixed = {name: color for color, name in owners.items()}
+    hues = (f"hsl({360 * n / len(domain):.1f}, 60%, 45%)" for n in range(len(domain)))
+    spare = (color for color in (*PALETTE, *hues) if color not in owners)
+    return alt.Scale(domain=domain, range=[fixed.get(name) or next(spare) for name in domain])
 
 
 @alt.theme.register("gardenpath", enable=True)
@@ -51,20 +56,24 @@ def _theme() -> alt.theme.ThemeConfig:
     }
 
 
-def _address_space_is_capped() -> bool:
-    """As by `ulimit -v`. The renderer reserves far more than it uses, and would abort the run."""
+def can_draw() -> bool:
+    """Not under `ulimit -v`: the renderer reserves far more than it uses, and would abort the run."""
     if sys.platform == "win32":
-        return False
+        return True
     import resource
 
-    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+    return resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY
 
 
-def mime_bundle(chart: alt.TopLevelMixin, picture: bool = True) -> dict[str, Any]:
-    """The live chart, and a picture for viewers that cannot draw it."""
+def spec_of(chart: alt.TopLevelMixin) -> dict[str, Any]:
     with alt.data_transformers.enable("default", max_rows=None):
-        spec = chart.to_dict(validate=False)
+        return chart.to_dict(validate=False)
+
+
+def mime_bundle(chart: alt.TopLevelMixin | dict[str, Any], picture: bool = True) -> dict[str, Any]:
+    """The live chart, and a picture for viewers that cannot draw it."""
+    spec = chart if isinstance(chart, dict) else spec_of(chart)
     bundle = {MIME: spec, "text/plain": spec.get("description", "A chart")}
-    if picture and not _address_space_is_capped():
+    if picture and can_draw():
         bundle["image/png"] = base64.b64encode(vl_convert.vegalite_to_png(spec)).decode()
     return bundle

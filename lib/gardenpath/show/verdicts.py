@@ -6,11 +6,13 @@ from html import escape
 import pandas as pd
 
 from gardenpath.claims.parts import PROVISIONAL, combine
+from gardenpath.claims.terms import BOOK_TERMS, Terms
+from gardenpath.claims.wording import literal
 from gardenpath.runs.declarations import CLAIMS, OWN
 from gardenpath.stats.intervals import Estimate
 
 OURS = "This project's own claim."
-OWN_CONTRAST = "Clamping reverses your contrast"
+OWN_CONTRAST = "Clamping reverses the model's preference"
 
 
 def markup(text: str) -> str:
@@ -53,19 +55,36 @@ def html_table(header: list[str], rows: list[list[str]]) -> str:
     return f'<div class="gp-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
 
 
-def chapter_verdicts(claims: pd.DataFrame) -> str:
-    blocks = []
+def claim_title(name: str, terms: Terms = BOOK_TERMS) -> str:
+    if name not in CLAIMS:
+        return OWN_CONTRAST
+    return terms.text(CLAIMS[name].statement) if terms.own else f"{name}. {CLAIMS[name].statement}"
+
+
+def _source(name: str) -> str:
+    published = name in CLAIMS and CLAIMS[name].published
+    return f" Published: {escape(published)}." if published else OURS
+
+
+def chapter_verdicts(claims: pd.DataFrame, terms: Terms = BOOK_TERMS) -> str:
+    """On a user's stimuli, a note is given once, and a test that measured nothing has no row."""
+    blocks, said = [], set()
     groups = dict(list(claims.groupby("claim")))
+    header = ["Test", f"{'Estimate' if terms.own else 'Ours'} [95% interval]", "Verdict"]
     for name in (name for name in (*CLAIMS, OWN) if name in groups):
         parts = groups[name]
-        claim = CLAIMS.get(name)
-        heading = f"{name}. {claim.statement}" if claim else OWN_CONTRAST
-        published = f" Published: {escape(claim.published)}." if claim and claim.published else OURS
-        rows = [[escape(p["part"]), measured(p), _part_verdict(p)] for _, p in parts.iterrows()]
-        notes = " ".join(dict.fromkeys(s for note in parts["note"] for s in note.split("\n")))
+        rows = [
+            [escape(terms.text(part["part"])), measured(part), _part_verdict(part)]
+            for _, part in parts.iterrows()
+            if measured(part) or not terms.own
+        ]
+        notes = list(dict.fromkeys(s for note in parts["note"] for s in note.split("\n")))
+        if terms.own:
+            notes = [terms.text(note, literal) for note in notes if note not in said or not rows]
+            said |= set(notes)
         blocks.append(
-            f'<p class="gp-claim"><b>{escape(heading)}:</b> {verdict_of(parts)}<br>'
-            f"<small>{published} {markup(notes)}</small></p>"
-            + html_table(["Test", "Ours [95% interval]", "Verdict"], rows)
+            f'<p class="gp-claim"><b>{escape(claim_title(name, terms))}:</b> {verdict_of(parts)}<br>'
+            f"<small>{'' if terms.own else _source(name)} {markup(' '.join(notes))}</small></p>"
+            + (html_table(header, rows) if rows else "")
         )
     return "".join(blocks)

@@ -1,5 +1,5 @@
 """Does clamping reverse the reading (C8 to C10, R14, R15), and does the model use the features
-(I1 to I5, or P1 and P2 for minimal pairs)?"""
+(I1 to I5, or P1 to P3 for minimal pairs)?"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -27,8 +27,8 @@ from gardenpath.claims.reversal import (
     reversal,
     unmoved,
 )
-from gardenpath.claims.wording import describe_shortfalls, empty_circuit, literal, named
-from gardenpath.data.contrasts import title
+from gardenpath.claims.wording import describe_shortfalls, empty_circuit, listed, literal, named
+from gardenpath.data.contrasts import is_own_label, title
 from gardenpath.runs.declarations import OWN
 from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import (
@@ -43,6 +43,8 @@ from gardenpath.stats.intervals import (
 _REVERSALS = {"NPZ": "C8", "NPS": "C9"}
 PAPERS_RANDOM = "paper's random"
 SHARED = "at shared words"
+LABELLED, LABELLED_SHARED = "labelled", "labelled, at shared words"
+LABELLED_RANDOM = "random, as many as labelled"
 MOST, LITTLE, AS_GOOD = 0.5, 0.25, -0.1  # as shares of the gap
 
 
@@ -183,6 +185,12 @@ def _pair_shares(name: str, copied: pd.DataFrame) -> list[Part]:
         ("P1", "circuit", "that, minus the share of random active features", lead, LITTLE),
         ("P2", SHARED, "share carried from shared words", ratio(wide, SHARED, "gap"), MOST),
     ]
+    if LABELLED in wide:
+        lead = ratio(wide, (LABELLED, LABELLED_RANDOM), "gap")
+        tests += [
+            ("P3", LABELLED, "share of the gap carried", ratio(wide, LABELLED, "gap"), MOST),
+            ("P3", LABELLED, "that, minus the share of random active features", lead, LITTLE),
+        ]
     parts = []
     for claim, plan, text, estimate, least in tests:
         part = [bounded(claim, f"{name}: {text} > {least}", estimate, low=least)]
@@ -204,13 +212,20 @@ def pair_claims(copied: pd.DataFrame) -> list[Part]:
     return sorted(parts, key=lambda part: part.claim)
 
 
-def describe_copies(copied: pd.DataFrame, numbers: pd.DataFrame) -> list[str]:
-    lines = []
+def _with_labels(run: Run) -> str:
+    names = run.facts.get("own_labels", [])
+    quoted = listed(f"“{literal(name)}”" for name in names)
+    return f"labelled {quoted}" if 0 < len(names) <= 4 else "that have your labels"
+
+
+def describe_copies(run: Run, copied: pd.DataFrame, numbers: pd.DataFrame) -> list[str]:
+    lines, where = [], "the last region's" if "regions" in run.design else "the noun's"
+    which = f"features {_with_labels(run)}" if run.facts.get("own_labels") else "syntactic features"
     for condition, rows in copied.groupby("condition", sort=False):
         shares = {name: ratio(own, "moved", "gap") for name, own in rows.groupby("features")}
         number = ratio(numbers[numbers["condition"] == condition], "moved", "gap")
         lines.append(
-            f"{named(str(condition))}: copying the noun's syntactic features between the two unambiguous "
+            f"{named(str(condition))}: copying {where} {which} between the two unambiguous "
             f"versions carries {shares['syntactic']:z.0%} of the gap between them, against "
             f"{shares['random']:z.0%} for random features."
         )
@@ -219,17 +234,58 @@ def describe_copies(copied: pd.DataFrame, numbers: pd.DataFrame) -> list[str]:
     return lines
 
 
-def describe_pair_copies(copied: pd.DataFrame) -> list[str]:
-    lines = []
+def describe_pair_copies(run: Run, copied: pd.DataFrame, copies: pd.DataFrame) -> list[str]:
+    """A line for each condition's circuit, after one for the user's labels if there are any."""
+    of_labels, of_circuits = [], []
     for condition, rows in copied.groupby("condition", sort=False):
         shares = {name: ratio(own, "moved", "gap") for name, own in rows.groupby("features")}
-        lines.append(
-            f"{named(str(condition))}: on {rows['item'].nunique():,} held-out items, copying the "
-            f"circuit's features between a prefix and its counterfactual carries {shares['circuit']:z.0%} "
-            f"of the gap between them, against {shares['random']:z.0%} for random features. From "
-            f"the words that the two share, it carries {shares[SHARED]:z.0%}."
+        sizes = copies[copies["condition"] == condition].set_index("features")["size"]
+        opening = f"{named(str(condition))}: on {rows['item'].nunique():,} held-out items, copying"
+        if LABELLED in shares:
+            of_labels.append(
+                f"{opening} the {sizes[LABELLED]:.0f} circuit features {_with_labels(run)} "
+                + _carries(shares[LABELLED], shares[LABELLED_RANDOM], shares[LABELLED_SHARED])
+            )
+        whole = "whole " if LABELLED in shares else ""
+        of_circuits.append(
+            f"{opening} the {whole}circuit's {sizes['circuit']:.0f} features "
+            + _carries(shares["circuit"], shares["random"], shares[SHARED])
         )
-    return lines
+    return of_labels + of_circuits
+
+
+def _carries(share: Estimate, random: Estimate, shared: Estimate) -> str:
+    return (
+        f"between a prefix and its counterfactual carries {share:z.0%} of the gap in their log odds, "
+        f"against {random:z.0%} for random features. From the words that the two share, it carries "
+        f"{shared:z.0%}."
+    )
+
+
+def audit_by_label(audit: pd.DataFrame) -> pd.DataFrame:
+    """The user's labels, over all halves and sets."""
+    own = audit[audit["label"].map(is_own_label).astype(bool)]
+    counts = (
+        own[["confirmed", "chance"]].mul(own["features"], axis=0).assign(features=own["features"])
+    )
+    means = counts.astype(float).fillna(0).groupby(own["label"], sort=False).mean()
+    shares = means[["confirmed", "chance"]].div(means["features"], axis=0)
+    return shares.assign(features=means["features"].round().astype(int)).reset_index()[
+        list(audit)[:4]
+    ]
+
+
+def describe_audit(audit: pd.DataFrame) -> str:
+    each = (
+        f"{row.confirmed:.0%} of those labelled “{literal(str(row.label))}” (by chance, {row.chance:.0%})"
+        if pd.notna(row.confirmed)
+        else f"none, since no feature is labelled “{literal(str(row.label))}”"
+        for row in audit_by_label(audit).itertuples()
+    )
+    return (
+        "In the audit, on example words kept out of the labelling, these features met their label's "
+        f"rule again: {listed(each)}."
+    )
 
 
 def in_sample(run: Run) -> bool:
@@ -278,13 +334,19 @@ def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
     scores = _tested(run, tables)
     cancelled = _may_cancel(run, scores)
     scores = scores[~scores["condition"].isin(list(cancelled))]
-    lines = [opening + line for line in describe_reversals(scores)] + list(cancelled.values())
+    lines = [opening + line for line in describe_reversals(scores)]
+    if run.has_own_stimuli and lines:
+        lines[0] = lines[0].replace("Δp goes", "Δp = p(GP) − p(non-GP) goes")
+    lines += cancelled.values()
     lines += [empty_circuit(condition, "threshold") for condition in run.facts["empty_circuits"]]
     for name, rows in tables["second_set"].groupby("half") if "second_set" in tables else ():
         lines += [f"On the `{name}` items, {line}" for line in describe_reversals(rows)]
     if "pairs" in run.design:  # their main test is the interchange
         clamped = [f"Under clamps, {line}" for line in lines]
-        lines = describe_pair_copies(tables["interchange"]) + clamped
+        lines = describe_pair_copies(run, tables["interchange"], tables["copies"]) + clamped
     else:
-        lines += describe_copies(tables["interchange"], tables["number"])
+        lines += describe_copies(run, tables["interchange"], tables["number"])
+    if "audit" in tables:  # beside the test of the labels
+        first = len(run.facts["conditions"]) if "pairs" in run.design else len(lines)
+        lines.insert(first, describe_audit(tables["audit"]))
     return lines + describe_shortfalls(parts)

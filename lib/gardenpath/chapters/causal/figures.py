@@ -6,11 +6,15 @@ import altair as alt
 import ipywidgets as widgets
 import pandas as pd
 
+from gardenpath.chapters.causal.method import copy_plans, label_plans
+from gardenpath.circuits.attribution import NODE
+from gardenpath.circuits.cards import feature_cards
 from gardenpath.circuits.clamps import Clamper, clamp_prompts
 from gardenpath.circuits.plans import at_strength
 from gardenpath.data.contrasts import SYNTACTIC
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import encode
+from gardenpath.runs.run import Run
 from gardenpath.saes.store import Dictionaries
 from gardenpath.searching import Search, pooled
 from gardenpath.show.charts import INTERVENTIONS, intervals, lines, panels
@@ -68,6 +72,39 @@ def clamped_features(found: Search) -> pd.DataFrame:
     return table[["condition", "half", *columns]]
 
 
+def strongest_features(run: Run, lm: LanguageModel, searches: Sequence[Search]) -> pd.DataFrame:
+    """Cards for the first set's circuits, or for their features that have the user's labels. An
+    effect is a mean over the halves."""
+    cards = []
+    for condition in run.facts["conditions"]:
+        own = [s for s in searches if s.fold.condition == condition and s.saes is searches[0].saes]
+        nodes = pd.concat(found.circuit for found in own)
+        if (labelled := nodes["label"].isin(run.facts.get("own_labels", []))).any():
+            nodes = nodes[labelled]
+        nodes = nodes.groupby(NODE, as_index=False).agg({"label": "first", "effect": "sum"})
+        items = pd.concat(found.fold.held_out for found in own)
+        nodes, tokens = nodes.assign(effect=nodes["effect"] / len(own)), run.scale.unseen_tokens
+        drawn = feature_cards(lm, own[0].saes, items, nodes, tokens=tokens)
+        cards.append(drawn.assign(condition=condition))
+    return pd.concat(cards, ignore_index=True)
+
+
+def copy_sizes(
+    run: Run, searches: Sequence[Search], n_layers: int, items: pd.DataFrame
+) -> pd.DataFrame:
+    rows = [
+        (found.fold.condition, name, len(plan))
+        for found in searches
+        for plans in (
+            label_plans(run, found.circuit, items),
+            copy_plans(found.circuit, n_layers, items),
+        )
+        for name, plan in plans.items()
+    ]
+    sizes = pd.DataFrame(rows, columns=["condition", "features", "size"])
+    return sizes.groupby(["condition", "features"], sort=False, as_index=False).mean()
+
+
 def label_depths(searches: Sequence[Search], n_layers: int) -> pd.DataFrame:
     """Per set and layer, the circuits' `features` and how many have a `syntactic` label. `depth`
     runs from 0 at the embedding to 1 at the last layer."""
@@ -96,7 +133,8 @@ def strength_slider(
     def update(_: object = None) -> None:
         clamper = Clamper(saes, [at_strength(clamps, strength.value)])
         scores = clamp_prompts(lm, [sentence.value], clamper).iloc[0]
-        result.value = f"p(GP) = {scores['p_gp']:.3f}, p(non-GP) = {scores['p_non_gp']:.3f}"
+        first, second = (ending.strip() for ending in items["continuations"].iloc[sentence.index])
+        result.value = f"p({first}) = {scores['p_gp']:.3f}, p({second}) = {scores['p_non_gp']:.3f}"
 
     for control in (sentence, strength):
         control.observe(update, "value")

@@ -4,7 +4,7 @@ import inflect
 import pandas as pd
 
 from gardenpath import inputs
-from gardenpath.chapters.causal.claims import SHARED
+from gardenpath.chapters.causal.claims import LABELLED, LABELLED_SHARED, SHARED
 from gardenpath.circuits.attribution import ERROR, attribution_operations
 from gardenpath.circuits.clamps import clamping_operations
 from gardenpath.circuits.interchange import interchange
@@ -12,6 +12,7 @@ from gardenpath.circuits.label_files import as_coded
 from gardenpath.circuits.labels import labelling_operations
 from gardenpath.circuits.patching import State
 from gardenpath.circuits.plans import STRENGTHS, feature_plans, variations
+from gardenpath.data.contrasts import is_telling
 from gardenpath.data.folds import Fold
 from gardenpath.data.pairs import are_pairs
 from gardenpath.data.roles import changed_roles, has_own_roles, last_role, roles_in_order
@@ -20,6 +21,7 @@ from gardenpath.messages import notice
 from gardenpath.models.forecast import in_words, minutes_for, pass_cost
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import encode
+from gardenpath.runs.parameters import is_path
 from gardenpath.runs.run import Run
 from gardenpath.saes.local import LocalSet, default_features
 from gardenpath.saes.store import Dictionaries
@@ -30,6 +32,7 @@ _ANY_NUMBER = {"the", "my", "your", "his", "her", "its", "our", "their"}
 _SINGULAR_ENDINGS = ("ss", "is", "us")  # which inflect takes for plurals
 
 
+_MOST_LABELS = 6  # that are also copied one at a time
 _VARIATIONS = 9  # plans beside the controls and strengths: none, all, each rule alone and so on
 _COPIES = 60  # the interchanges and the training of DAS cost about as much as this many plans
 _CHECKED_TOKENS = 8_000  # passes through the model that check the dictionaries' fit
@@ -64,6 +67,22 @@ def pair_plans(
         "without last layer": nodes[nodes["site"].map(layer_of).astype(int) < n_layers - 1],
         SHARED: nodes[~nodes["role"].isin(changed_roles(pairs))],
         **{f"role {role}": nodes[nodes["role"] == role] for role in roles},
+    }
+
+
+def label_plans(run: Run, circuit: pd.DataFrame, items: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For minimal pairs with the user's labels: the circuit's features that have one, and parts of
+    them. Other stimuli already test labelled features."""
+    if not (are_pairs(items) and is_path("labels", run["labels"])):
+        return {}
+    nodes = circuit[circuit["label"].map(is_telling).astype(bool)]
+    each = {
+        f"label {name}": nodes[nodes["label"] == name] for name in run.facts.get("own_labels", [])
+    }
+    return {
+        LABELLED: nodes,
+        LABELLED_SHARED: nodes[~nodes["role"].isin(changed_roles(items))],
+        **(each if 1 < len(each) <= _MOST_LABELS else {}),
     }
 
 

@@ -137,29 +137,49 @@ def faithfulness_table(curves: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def is_about_the_paper(run: Run) -> bool:
+    """Whether the stimuli have the structures that the claims are about."""
+    return "prefixes" in run.design and bool({"NPZ", "NPS"} & set(run.facts["conditions"]))
+
+
 def judge(run: Run, tables: Tables) -> list[Part]:
-    if "prefixes" not in run.design:  # the claims are about garden paths
+    if not is_about_the_paper(run):
         return []
     nodes, published = tables["nodes"], run["dictionaries"] == "published"
-    curves, model = tables["faithfulness"], run.facts["model"]
-    parts = size_claims(nodes, curves, model, published, run["node_threshold"])
-    return with_dictionaries(run, parts + shape_claims(nodes, run.facts["n_layers"]))
+    parts = shape_claims(nodes, run.facts["n_layers"])
+    if published or not run.has_own_stimuli:
+        curves, model = tables["faithfulness"], run.facts["model"]
+        parts = size_claims(nodes, curves, model, published, run["node_threshold"]) + parts
+    return with_dictionaries(run, parts)
+
+
+def _carried(curves: pd.DataFrame) -> str:
+    """The numbers that `causal` gives for the same pairs and threshold."""
+    own = curves[(curves["size"] == AT_THRESHOLD) & (curves["kept"] == "circuit")]
+    size = own.drop_duplicates(["half", "repeat"])["nodes"].mean()
+    return (
+        f"Found on half of the items it has {size:.0f}, and copying them between a prefix and its "
+        f"counterfactual on the other half carries {ratio(own, 'gain', 'span'):z.0%} of the gap in "
+        "their log odds."
+    )
 
 
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
-    features = tables["nodes"].query(f"feature != {ERROR}")
-    zeroed = faithfulness_table(tables["faithfulness"]).query("ablation == 'zero'")
-    lines = []
-    for condition, f in zeroed[["condition", "F, ratio of means"]].to_numpy():
+    features, lines = tables["nodes"].query(f"feature != {ERROR}"), []
+    for condition, curves in tables["faithfulness"].groupby("condition", sort=False):
         labels = features.loc[features["condition"] == condition, "label"]
         size, syntactic = (n / run["repeats"] for n in (len(labels), labels.isin(SYNTACTIC).sum()))
-        lines.append(
-            f"The {named(condition)} circuit has {size:.0f} feature nodes, of which "
-            f"{syntactic:.0f} are syntactic. Its faithfulness is {f}."
-            if size
-            else empty_circuit(condition, "node_threshold")
-        )
-    lines.append("A faithfulness of 1 would explain the whole preference on held-out items.")
+        opening = f"The {named(str(condition))} circuit has {size:.0f} feature"
+        if not size:
+            lines.append(empty_circuit(str(condition), "node_threshold"))
+        elif "pairs" in run.design:
+            lines.append(f"{opening}s that differ between the two prefixes. {_carried(curves)}")
+        else:
+            f = faithfulness_table(curves).set_index("ablation").loc["zero", "F, ratio of means"]
+            kinds = "" if run.has_own_stimuli else f", of which {syntactic:.0f} are syntactic"
+            lines.append(f"{opening} nodes{kinds}. Its faithfulness is {f!s}.")
+    if "pairs" not in run.design:
+        lines.append("A faithfulness of 1 would explain the whole preference on held-out items.")
     if len(exact := tables["exact"]) > 2:
         r = exact["estimated_effect"].corr(exact["exact_effect"])
         lines.append(f"Estimated and exact effects of the top nodes correlate at r = {r:.2f}.")

@@ -10,10 +10,11 @@ import pandas as pd
 from gardenpath.circuits.attribution import ERROR, NODE
 from gardenpath.circuits.edges import node_names
 from gardenpath.circuits.faithfulness import AT_THRESHOLD
-from gardenpath.data.contrasts import LEXICAL, SYNTACTIC, is_own_label, title
+from gardenpath.data.contrasts import LEXICAL, SYNTACTIC, is_own_label, is_telling, title
+from gardenpath.data.pairs import SIDES, are_pairs
 from gardenpath.data.roles import has_own_roles, roles_in_order, words_by_role
 from gardenpath.data.stimuli import load_stimuli
-from gardenpath.show.theme import GP, GREY, NON_GP, colors
+from gardenpath.show.theme import GP, GREY, NON_GP
 from gardenpath.sites import layer_of, site_order
 from gardenpath.stats.intervals import summarize
 
@@ -21,8 +22,40 @@ MOST_EDGES = 1_200
 _SHOWN = 3  # labels in a cell of the diagram
 
 
-def _lean(effect: pd.Series) -> pd.Series:
-    return (effect < 0).map({True: "pro-GP", False: "pro-non-GP"})
+def _leans(items: pd.DataFrame) -> list[str]:
+    """What a negative effect means, and a positive one."""
+    return (
+        ["carries the contrast", "works against it"]
+        if are_pairs(items)
+        else ["pro-GP", "pro-non-GP"]
+    )
+
+
+def _lean(effect: pd.Series, items: pd.DataFrame) -> pd.Series:
+    return (effect < 0).map(dict(zip((True, False), _leans(items), strict=True)))
+
+
+def _lean_color(items: pd.DataFrame) -> alt.Color:
+    return alt.Color(
+        "lean:N", scale=alt.Scale(domain=_leans(items), range=[GP, NON_GP]), title=None
+    )
+
+
+def strongest_in_each_cell(circuit: pd.DataFrame) -> pd.DataFrame:
+    """The nodes of the features that a diagram has room for, whatever their labels."""
+    nodes = circuit[circuit["feature"] != ERROR]
+    shown = nodes.groupby([nodes["site"].map(layer_of), "role"]).head(_SHOWN)
+    return nodes.merge(shown[["site", "feature"]].drop_duplicates())
+
+
+def named_by_cards(nodes: pd.DataFrame, cards: pd.DataFrame) -> pd.DataFrame:
+    """A feature whose label says little is named by its top token and the one that it promotes."""
+    own = nodes.merge(cards[["site", "feature", "word", "promotes"]])
+    promoted = own["promotes"].str.extract("^“(.*?)”", expand=False).fillna("")
+    name = (own["word"].str[:9] + " → " + promoted.str[:9]).str.removesuffix(" → ")
+    by_side = own["label"].isin([f"{side} feature" for side in SIDES.values()])
+    says_much = own["label"].map(is_telling).astype(bool) & ~by_side
+    return own.assign(label=own["label"].where(says_much, name.replace("", "no example")))
 
 
 def drawable(circuit: pd.DataFrame) -> pd.DataFrame:
@@ -66,8 +99,9 @@ def diagram(circuit: pd.DataFrame, condition: str, items: pd.DataFrame) -> alt.L
     boxes = boxes.assign(
         x=boxes["role"].map(roles.index),
         y=boxes["layer"].map(tops) - slot - 0.75,
-        text=boxes["label"].str.replace(" detector", "") + " ×" + boxes["features"].astype("str"),
-        lean=_lean(boxes["effect"]),
+        text=boxes["label"].str.replace(" detector", "")
+        + (" ×" + boxes["features"].astype("str")).replace(" ×1", ""),
+        lean=_lean(boxes["effect"], items),
         size=boxes["effect"].abs(),
     ).round(2)
     x_scale, y_scale = (
@@ -86,7 +120,7 @@ def diagram(circuit: pd.DataFrame, condition: str, items: pd.DataFrame) -> alt.L
         *at("left", "low"),
         x2="right",
         y2="high",
-        color=alt.Color("lean:N", scale=colors(["pro-GP", "pro-non-GP"]), title=None),
+        color=_lean_color(items),
         opacity=alt.Opacity("size:Q", scale=alt.Scale(type="sqrt", range=[0.1, 0.7]), legend=None),
         tooltip=tooltip,
     )
@@ -105,7 +139,10 @@ def diagram(circuit: pd.DataFrame, condition: str, items: pd.DataFrame) -> alt.L
         captions.mark_text(fontWeight="bold").encode(*at("x", "y"), text="text"),
     ]
     return alt.LayerChart(
-        layer=drawn, width=700, height=int(19 * (heights.sum() + 2)), title=title(condition)
+        layer=drawn,
+        width=min(700, 45 + 112 * len(roles)),
+        height=int(19 * (heights.sum() + 2)),
+        title=title(condition),
     )
 
 
@@ -124,7 +161,7 @@ def graph(
         name=node_names(circuit),
         x=circuit["role"].map(roles.index) + 0.85 * offset,
         size=circuit["effect"].abs(),
-        lean=_lean(circuit["effect"]),
+        lean=_lean(circuit["effect"], items),
         kind=(circuit["label"] == "error").map({True: "error", False: "feature"}),
     )
     ends = nodes.set_index("name")[["x", "site", "size"]]
@@ -162,7 +199,7 @@ def graph(
     points = points.encode(
         x,
         y,
-        color=alt.Color("lean:N", scale=colors(["pro-GP", "pro-non-GP"]), title=None),
+        color=_lean_color(items),
         size=alt.Size("size:Q", scale=alt.Scale(range=[12, 260]), legend=None),
         shape=alt.Shape(
             "kind:N",
@@ -190,7 +227,7 @@ def m_by_size(curves: pd.DataFrame) -> pd.DataFrame:
 
 
 def node_browser(circuits: Mapping[str, pd.DataFrame]) -> widgets.VBox:
-    condition = widgets.Dropdown(options=list(circuits), description="Structure")
+    condition = widgets.Dropdown(options=list(circuits), description="Condition")
     label = widgets.Dropdown(description="Label")
     result = widgets.HTML()
 
@@ -213,16 +250,17 @@ def node_browser(circuits: Mapping[str, pd.DataFrame]) -> widgets.VBox:
 
 
 def circuit_sizes(
-    circuit: pd.DataFrame, condition: str, authors: pd.DataFrame | None
+    circuit: pd.DataFrame, condition: str, authors: pd.DataFrame | None, kinds: bool = True
 ) -> dict[str, int]:
     found = circuit[circuit["feature"] != ERROR]
     sizes = {
         "feature nodes": len(found),
         "distinct features": len(found.drop_duplicates(["site", "feature"])),
         "error nodes": len(circuit) - len(found),
-        "lexical": found["label"].isin(LEXICAL).sum(),
-        "syntactic": found["label"].isin(SYNTACTIC).sum(),
     }
+    if kinds:
+        sizes["lexical"] = found["label"].isin(LEXICAL).sum()
+        sizes["syntactic"] = found["label"].isin(SYNTACTIC).sum()
     if authors is not None:
         theirs = authors.loc[authors["condition"] == condition, NODE].drop_duplicates()
         sizes["also in the authors' files"] = len(found.merge(theirs))

@@ -134,7 +134,10 @@ def judge(run: Run, tables: Tables) -> list[Part]:
         parts += last_probe_claim(uas, n_layers)
     if run["probes"] == "local":
         trees = literal(Path(run["treebank"]).name)
-        parts = noted(parts, f"An analogue of the paper's test, with probes retrained on {trees}.")
+        analogue = "An analogue of the paper's test, with probes retrained on"
+        parts = noted(
+            parts, f"{'The probes were trained on' if run.has_own_stimuli else analogue} {trees}."
+        )
     parts += item_claims(_best_on_ambiguous(tables), tables["scores"])
     return parts + with_dictionaries(run, recall_claims(tables["recall"], n_layers))
 
