@@ -11,6 +11,7 @@ from pathlib import Path
 import frozen
 import nbformat
 import vl_convert
+from gardenpath.show import figures
 from IPython.core.interactiveshell import InteractiveShell
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
@@ -19,6 +20,8 @@ from papermill.parameterize import parameterize_notebook
 def run(jobs, folder):
     if not os.environ.get("DRAW_PICTURES"):  # they are slow, and one test draws every chapter's
         vl_convert.vegalite_to_png = lambda spec: b""
+    if not os.environ.get("DRAW_FIGURES"):  # likewise, and their specs are written anyway
+        figures.can_draw = lambda: False
     if os.environ.get("FROZEN"):
         frozen.freeze_training()
     shell = InteractiveShell.instance()

@@ -1,11 +1,12 @@
 """Stimuli as a reader of a report meets them: one item, the design, and the two continuations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from gardenpath.data.contrasts import title
-from gardenpath.data.pairs import SIDES, are_pairs
+from gardenpath.data.pairs import SIDES, are_pairs, has_counterfactual, levels_of
 from gardenpath.data.regions import words_of
 from gardenpath.data.roles import words_by_role
 from gardenpath.data.sentences import Sentences
@@ -32,23 +33,43 @@ def example_of(given: pd.DataFrame | Sentences) -> list[Version]:
     if isinstance(given, Sentences):
         places = [n for n, item in enumerate(given.items) if item == given.items[0]]
         return [_sentence(given, place) for place in places[:_MOST_NAMED]]
-    first, second = (f"“{ending.strip()}”" for ending in given["continuations"].iloc[0])
-    versions = {
+    if are_pairs(given):
+        same = given["item"] == given["item"].iloc[0]
+        rows = given[same][:_MOST_NAMED] if "levels" in given else given[:1]
+        return [each for row in rows.to_dict("records") for each in _pair(row)]
+    first, second = _endings(given["continuations"].iloc[0])
+    endings = {
         "ambiguous": ("ambiguous", f"{first} or {second}"),
-        "gp": (SIDES["gp"] if are_pairs(given) else "unambiguous", f"{first}, not {second}"),
-        "post": (SIDES["post"] if are_pairs(given) else "unambiguous", f"{second}, not {first}"),
+        "gp": ("unambiguous", f"{first}, not {second}"),
+        "post": ("unambiguous", f"{second}, not {first}"),
     }
     return [
         Version(name, words_by_role(*version(given[:1], own)[["text", "roles"]].iloc[0]), ending)
-        for own, (name, ending) in versions.items()
-        if own in SIDES or not are_pairs(given)
+        for own, (name, ending) in endings.items()
     ]
+
+
+def _endings(continuations: Sequence[str]) -> list[str]:
+    return [f"“{ending.strip()}”" for ending in continuations]
+
+
+def _cell(levels: Iterable[tuple[Any, str]]) -> str:
+    return ", ".join(f"{factor} = {level}" for factor, level in levels)
+
+
+def _pair(row: Mapping[Any, Any]) -> Iterator[Version]:
+    endings = _endings(row["continuations"])
+    for (own, side), (right, wrong) in zip(SIDES.items(), (endings, endings[::-1]), strict=True):
+        if f"sentence_{own}" in row:
+            name = _cell(row["levels"]) if "levels" in row and own == "gp" else side
+            words = words_by_role(row[f"sentence_{own}"], row[f"roles_{own}"])
+            yield Version(name, words, f"{right}, not {wrong}")
 
 
 def _sentence(given: Sentences, place: int) -> Version:
     words = pd.Series(words_of(given.texts[place]))
     regions = words.groupby(given.regions[place], sort=False).agg(" ".join)
-    levels = ", ".join(f"{name}: {own.iloc[place]}" for name, own in given.levels.items())
+    levels = _cell((name, own.iloc[place]) for name, own in given.levels.items())
     return Version(levels or given.conditions[place], dict(regions))
 
 
@@ -77,10 +98,12 @@ def design_in_words(given: pd.DataFrame | Sentences) -> str:
         return f"{len(set(given.items)):,} items ({len(given.texts):,} sentences){cells}"
     conditions = _conditions([title(name) for name in given["condition"].unique()])
     if are_pairs(given):
-        return (
-            f"{len(given):,} minimal pairs{conditions}, each a prefix with a good and a bad "
-            "continuation, and a counterfactual prefix after which the two change places"
-        )
+        count = f"{len(given):,} minimal pairs{conditions}"
+        if "levels" in given:
+            count = f"{given['item'].nunique():,} items ({len(given):,} minimal pairs)"
+            count += _factors(levels_of(given))
+        other = ", and a counterfactual prefix after which the two change places"
+        return f"{count}, each a prefix with a good and a bad continuation{other * has_counterfactual(given)}"
     return (
         f"{len(given):,} items{conditions}, each an ambiguous prefix that allows two continuations, "
         "and two unambiguous versions that allow one each"
