@@ -6,7 +6,7 @@
 #     name: python3
 # ---
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # # Does the model walk down the garden path?
 #
 # After *While the ranger hunted the deer*, a comma means that the deer was hunted. That is the
@@ -43,7 +43,7 @@ lm = gp.inputs.model(run, given)
 prefixes, sentences = method.laid_out(run, given)  # a row for each item and version
 tables = {}
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # ## Which continuation is likelier?
 #
 # Each prefix comes in three versions. The **ambiguous** verb allows both readings, the **GP-only**
@@ -58,11 +58,20 @@ tables = {}
 # We measure **Δp** = p(GP) − p(non-GP) after the last word. The 95% intervals are over verbs,
 # since items share them.
 
+# %% [markdown] tags=["for-prefixes", "own-stimuli"]
+# ## Which continuation is likelier?
+#
+# Each prefix comes in three versions. The **ambiguous** one allows both continuations, and each of
+# the others allows only one. We measure **Δp** = p(GP) − p(non-GP) after the last word.
+#
+# Where the sheet has full sentences, we also measure the **surprisal**, −log₂ p(word), of the word
+# that resolves the ambiguity. Its **cost** is how much higher that is than in the control sentence.
+
 # %% tags=["for-prefixes"]
 if "prefixes" in run.design:
     for name, rows in prefixes.items():  # `items` and, with outside data, a `second_set`
         tables[name] = method.with_versions(gp.score(lm, rows), rows)
-        figures.show_choices(name, tables[name])
+        figures.show_choices(run, name, tables[name])
 
 # %% [markdown] tags=["for-pairs"]
 # ## Minimal pairs
@@ -84,7 +93,7 @@ if "pairs" in run.design:
     figures.show_pairs(scores, rows)
     figures.show_cells(run, tables["cells"])
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # ## Is the model surprised when the sentence turns?
 #
 # People slow down at the word that rules out the garden path: *ran*, in *While the ranger hunted
@@ -129,7 +138,7 @@ if "prefixes" in run.design and sentences.texts:
     tables["surprisal"] = at_critical_word(regions)
     figures.show_costs(garden_path_cost(regions))
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # ## Does it matter how the text starts?
 #
 # Studies differ in what they put before a sentence. We add a **start token** only if the model's
@@ -194,7 +203,7 @@ verdicts = claims.judge(run, tables)
 # %% tags=["hide-input"]
 page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # ## Try it
 #
 # - Run this with `-p model gpt2`. Which structure changes most?

@@ -9,11 +9,10 @@
 # %% [markdown]
 # # Where does the model carry the contrast?
 #
-# Each item has two versions that call for different continuations, such as *The key to the cabinet*
-# (*is*) and *The keys to the cabinet* (*are*). **Patching** runs one version with an activation
-# copied from the other. With m the log odds of the first continuation against the second, the two
-# versions differ by a **gap**, and we measure the **share** of it that a copy carries across: 0 is
-# none and 1 is all. Every copy is made both ways, and nothing here needs a dictionary.
+# Each item has two versions that call for different continuations. **Patching** runs one version
+# with an activation copied from the other. With m = log p(GP) − log p(non-GP), the two versions
+# differ by a **gap**, and we measure the **share** of it that a copy carries across: 0 is none and
+# 1 is all. Every copy is made both ways, and nothing here needs a dictionary.
 
 # %% tags=["parameters", "remove-cell"]
 model = "pythia-70m-deduped"
@@ -50,15 +49,16 @@ folds = gp.swap_halves(method.with_role(patcher, last), run["seed"])
 
 # %% tags=["hide-input"]
 gp.show.table(
-    figures.examples(items),
-    "The first item of each condition. A role is a word's place in it, and a copy is made at all "
-    "of a role's tokens, matched from the end.",
+    figures.examples(run, items),
+    "The first item of each condition, with its roles. A copy is made at all of a role's tokens, "
+    "matched from the end.",
 )
 
 # %% [markdown]
 # ## Layer by role
 #
-# We copy one cell at a time: the residual stream after a layer, or what its attention or its MLP
+# A **role** is a word's place in an item, and the **residual stream** is the state that each layer
+# adds to. We copy one cell at a time: the stream after a layer, or what its attention or its MLP
 # writes, at one role. A map that would take too long is **screened**. Gradients estimate every cell,
 # the largest are then patched, and the others are drawn with a dot. The residual stream at the last
 # role is always patched.
@@ -91,7 +91,7 @@ gp.show.chart(
 )
 for name, own in conditions.items():
     gp.show.chart(
-        figures.direction_maps(layers, name, patcher.roles(own)),
+        figures.direction_maps(run, layers, name, patcher.roles(own)),
         "The residual stream, with the two directions apart. They differ where the contrast is "
         "easier to bring in than to take away.",
     )
@@ -157,7 +157,9 @@ gp.show.chart(
 # last role in the same way. A share can pass 1, since other neurons may pull the other way.
 #
 # - **PA2.** A hundred neurons carry over half the gap, and a quarter of it more than random ones.
-#   A pilot on two models had pointed this way before the rule was written.
+
+# %% [markdown] tags=["book-stimuli"]
+# A pilot on two models had pointed this way before the rule was written.
 
 # %%
 neuron_sets, top_neurons = set_test("neuron")

@@ -21,7 +21,7 @@ def _model(stored: StoredRun) -> str:
 
 
 def _stimuli(stored: StoredRun) -> str:
-    if "stimuli" not in stored.run.facts:
+    if not isinstance(stored.run.facts.get("stimuli"), str):
         return ""
     sources = {"builtin": "model-written", "paper": "from Hanna and Mueller"}
     source = sources.get(stored["stimuli"], Path(stored["stimuli"]).name)

@@ -16,6 +16,7 @@ import pandas as pd
 import vl_convert
 from markdown_it import MarkdownIt
 
+from gardenpath.book.across_runs import comparisons_html, is_superseded
 from gardenpath.book.downloads import contents, explained, filled_tables
 from gardenpath.book.methods import methods_paragraph
 from gardenpath.book.pages import PUBLISHED, find_execution, heading, reader_cells
@@ -193,6 +194,9 @@ def _differences(sections: Sequence[Section]) -> str:
 
 
 def report_html(sections: Sequence[Section], title: str) -> str:
+    runs = [section.stored for section in sections]
+    compared = comparisons_html(runs, lambda spec: chart_element(spec, picture=True))
+    sections = [section for section in sections if not is_superseded(section.stored, runs)]
     overview, bodies = [], []
     for number, section in enumerate(sections, 1):
         record, dated = section.stored.record, f"<small>{_dated(section.stored)}</small>"
@@ -212,6 +216,6 @@ def report_html(sections: Sequence[Section], title: str) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(title)}</title><style>{style}</style>"
-        f"<body><h1>{escape(title)}</h1>{navigation}{''.join(bodies)}"
+        f"<body><h1>{escape(title)}</h1>{compared}{navigation}{''.join(bodies)}"
         f'<script src="data:text/javascript;charset=utf-8;base64,{script}"></script></body></html>\n'
     )

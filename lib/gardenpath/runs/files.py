@@ -162,13 +162,18 @@ def _keep(folder: Path, successor: Path, dropped: set[Path]) -> None:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write atomically. Text that a spreadsheet would run as a formula gets a leading quote."""
+    """Write atomically."""
+    with replacing_file(path) as staging:
+        staging.write_bytes(csv_text(table).encode())
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading quote."""
     safe = table.rename(columns=_quote_formula)
     for place, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":  # text, categories or anything mixed
             safe.isetitem(place, table.iloc[:, place].map(_quote_formula).array)
-    with replacing_file(path) as staging:
-        safe.to_csv(staging, index=False, float_format="%.6g", lineterminator="\n")
+    return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
 
 def _quote_formula(cell: Any) -> Any:

@@ -139,6 +139,7 @@ class Run:
             "scale": asdict(self.scale),
             "design": self.design,
             "facts": self.facts,
+            "example": self.example,
             "model_revision": self.model_revision,
             "inputs": self.inputs,
             "runs_read": self.runs_read,

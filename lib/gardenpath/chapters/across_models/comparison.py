@@ -17,9 +17,11 @@ import pandas as pd
 
 from gardenpath.chapters.across_models import estimates as measures
 from gardenpath.chapters.across_models.estimates import KEYS, READERS, estimates
+from gardenpath.claims.terms import Terms
 from gardenpath.claims.wording import listed, literal
 from gardenpath.runs.files import split_sheet
 from gardenpath.runs.parameters import changed
+from gardenpath.runs.run import Version
 from gardenpath.runs.stored import StoredRun
 from gardenpath.show.charts import lines
 from gardenpath.show.theme import GREY
@@ -95,6 +97,10 @@ class Comparison:
         return f"{self.notebook.capitalize()}: {stimuli}, across {len(self.runs)} {self._kind}s"
 
     @property
+    def example(self) -> list[Version]:
+        return [Version(*each) for each in self.runs[0].record.get("example", [])]
+
+    @property
     def _kind(self) -> str:
         return "model" if len({run.model for run in self.runs}) > 1 else "revision"
 
@@ -136,7 +142,7 @@ class Comparison:
 
     def _notes(self) -> Iterator[str]:
         first = self.runs[0].run
-        meaning = _MEANINGS[self._main["measure"].iloc[0]]
+        meaning = self._meaning(self._main["measure"].iloc[0])
         if self.notebook == "behavior" and "factors" in first.design:
             contrasts = listed(
                 f"{factor} is {' or '.join(later)} minus {baseline}"
@@ -144,6 +150,8 @@ class Comparison:
             )
             meaning += literal(f" Here {contrasts}, and each is an effect on {self._score}.")
         yield meaning
+        if "stimuli" in first.facts:
+            yield literal(f"The stimuli were {first.facts['stimuli']}.")
         yield "Brackets hold 95% intervals over items. The models are not tested against each other."
         settings = pd.DataFrame(list(map(_settings, self.runs))).astype("str")
         if differing := list(settings.columns[settings.nunique(dropna=False) > 1]):
@@ -154,6 +162,9 @@ class Comparison:
             run["dictionaries"] == "local" and run["repeats"] == 1 for run in self.runs
         ):
             yield "This is provisional: a model has one set of dictionaries. Add `-p repeats 5`."
+
+    def _meaning(self, measure: str) -> str:
+        return Terms.of(self.runs[0].run).text(_MEANINGS[measure], literal)
 
     @property
     def _score(self) -> str:
@@ -177,7 +188,7 @@ class Comparison:
             yield (
                 _with_bars(drawn, has_zero=measure != measures.ACCURACY),
                 f"{axis[0].upper()}{axis[1:]} in {literal(listed(names))}, with 95% intervals. "
-                f"{_MEANINGS[measure]}{' The table has more than fit here.' if is_cut else ''}",
+                f"{self._meaning(measure)}{' The table has more than fit here.' if is_cut else ''}",
             )
 
     def overview(self) -> tuple[pd.DataFrame, str]:

@@ -6,6 +6,7 @@ from math import nan
 import pandas as pd
 
 from gardenpath.claims import carriers
+from gardenpath.claims.terms import Terms
 from gardenpath.data.contrasts import title
 from gardenpath.runs.own_columns import without_own
 from gardenpath.runs.run import Run, Tables
@@ -43,7 +44,9 @@ def _behavior(run: Run, tables: Tables) -> Iterator[pd.DataFrame]:
         yield cells.assign(measure=CELL_MEAN, unit=unit)
     if "prefixes" in run.design:
         means = summarize(tables["items"], "delta_p", ["condition", "verb"])
-        yield _by_condition(means, means["verb"].map(_VERSIONS), PREFERENCE, "Δp")
+        yield _by_condition(
+            means, means["verb"].map(_VERSIONS).map(Terms.of(run).text), PREFERENCE, "Δp"
+        )
     if "start_tokens" in tables:
         costs = tables["start_tokens"]
         means = summarize(costs[costs["start_token"] == run["start_token"]], "cost", ["condition"])
@@ -76,7 +79,7 @@ def _patching(run: Run, tables: Tables) -> Iterator[pd.DataFrame]:
 
 def _causal(run: Run, tables: Tables) -> Iterator[pd.DataFrame]:
     if len(copies := tables.get("interchange", pd.DataFrame())):
-        yield from _shares(copies.assign(term=copies["features"]))
+        yield from _shares(copies.assign(term=copies["features"].map(Terms.of(run).text)))
     scores = tables["items"]
     scores = scores[(scores["split"] == "held_out") & scores["intervention"].isin(_CLAMPS)]
     means = summarize(scores, "delta_p", ["condition", "intervention"])

@@ -58,6 +58,7 @@ def note_comparisons(run: Run, own: list[StoredRun], compared: list[Comparison])
     for stored in (stored for each in compared for stored in each.runs):
         items = stored.folder / "items.csv"
         run.runs_read[stored.name] = file_hash(items) if items.exists() else ""
+    run.example = compared[0].example if compared else []
     found = [
         f"{literal(each.title)}. {line}" if len(compared) > 1 and not number else line
         for each in compared

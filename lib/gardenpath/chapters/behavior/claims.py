@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -29,6 +30,7 @@ def behavior_claims(scores: pd.DataFrame, model: str) -> list[Part]:
         rows = wide[wide["condition"] == condition]
         estimate = gap(rows, *columns) if len(columns) == 2 else mean(rows, *columns)
         part = bounded(claim, f"{title(condition)}: {text}", estimate, **bounds)
+        part = replace(part, structure=title(condition))
         parts.extend(untestable([part], f"No {named(condition)} items.") if rows.empty else [part])
 
     for condition in dict.fromkeys(["NPZ", "NPS", "MVRR", *wide["condition"]]):
@@ -49,14 +51,18 @@ def behavior_claims(scores: pd.DataFrame, model: str) -> list[Part]:
             why = f"{title(condition)}: the two continuations are too improbable to differ by more."
             parts[-1] = foregone(parts[-1], why)
         if estimate.high < 0:  # small, but reliably on the non-GP side
-            parts.append(
-                bounded("C3", f"{title(condition)}: not reliably negative", estimate, low=0)
-            )
+            add("C3", condition, "not reliably negative", ["post"], low=0)
     return parts
 
 
 def judge(run: Run, tables: Tables) -> list[Part]:
-    return behavior_claims(tables["items"], run.facts["model"]) if "prefixes" in run.design else []
+    if "prefixes" not in run.design:
+        return []
+    parts = behavior_claims(tables["items"], run.facts["model"])
+    if run.has_own_stimuli:  # which need not have the paper's structures
+        present = {title(condition) for condition in tables["items"]["condition"]}
+        return [part for part in parts if part.structure in present]
+    return parts
 
 
 def _preference(rows: pd.DataFrame) -> str:

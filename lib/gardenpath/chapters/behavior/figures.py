@@ -16,6 +16,7 @@ from gardenpath.stats.effects import cell_name
 from gardenpath.stats.intervals import Estimate, summarize
 
 _MOST_DRAWN = 24  # conditions, regions or terms: more cannot be read, and take gigabytes to draw
+_OWN_VERSIONS = {"gp": "allows GP only", "ambiguous": "allows both", "post": "allows non-GP only"}
 _COST = "extra surprisal (bits)"
 _MARKS = "Small dots are items; large ones are means with 95% intervals."
 
@@ -59,18 +60,20 @@ def show_pairs(scores: pd.DataFrame, prefixes: pd.DataFrame) -> None:
     chart(dots(scores, "m", "level", axis, "panel", scores), f"{caption} {_MARKS}")
 
 
-def show_choices(name: str, scores: pd.DataFrame) -> None:
+def show_choices(run: Run, name: str, scores: pd.DataFrame) -> None:
     scores = _drawn(scores, "condition")
-    scores = scores.assign(verb=scores["verb"].map(VERBS))
-    about = "The paper's Figure 2" if name == "items" else "The same on a second set of items"
+    scores = scores.assign(verb=scores["verb"].map(_OWN_VERSIONS if run.has_own_stimuli else VERBS))
     chart(
         dots(scores, "delta_p", "verb", DELTA_P, points=scores),
-        f"{about}. {_MARKS} Right of the line, the model prefers the garden path.",
+        f"Right of the line, the model prefers the GP continuation. {_MARKS}",
+        "The paper's Figure 2." if name == "items" else "These are a second set of items.",
     )
     means = scores.groupby(["condition", "verb"], sort=False)[
         ["p_gp", "p_non_gp", "delta_p"]
     ].mean()
-    table(means.loc[scores["condition"].unique()].reset_index(), "Mean probabilities.", 4)
+    means = means.loc[scores["condition"].unique()].reset_index()
+    headings = {"verb": "version"} if run.has_own_stimuli else {}
+    table(means.rename(columns=headings), "Mean probabilities.", 4)
 
 
 def show_regions(regions: pd.DataFrame, levels: pd.DataFrame) -> None:
@@ -171,8 +174,8 @@ def show_start_tokens(costs: pd.DataFrame) -> None:
     means = summarize(_drawn(costs, "condition"), "cost", ["condition", "start_token"])
     chart(
         intervals(means, "start_token", _COST),
-        "The cost of the garden path under each convention, with 95% intervals. If the start does "
-        "not matter, a panel's dots line up.",
+        "The same cost under each way of starting the text (`start_token`), with 95% intervals. If "
+        "the start does not matter, a panel's dots line up.",
     )
     spans = means.groupby("condition", sort=False)["value"].agg(["min", "max"])
     condition = (spans["max"] - spans["min"]).idxmax()

@@ -34,9 +34,11 @@ def laid_out(
         given = sap_sentences().merge(given[["condition", "item"]])
     sentences = full_and_control(given)
     if not sentences.texts and not are_pairs(given):
+        remedy = "`-p outside_data True`"
+        if run.has_own_stimuli:
+            remedy = "`sentence_full` and `sentence_control` columns"
         run.remarks.append(
-            "These stimuli have no full sentences, so no surprisal is measured. Add `sentence_full` "
-            "and `sentence_control` columns or, for the paper's items, `-p outside_data True`."
+            f"These stimuli have no full sentences, so no surprisal is measured. Add {remedy}."
         )
     return prefixes, sentences
 

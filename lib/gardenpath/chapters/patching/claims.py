@@ -12,7 +12,6 @@ from gardenpath.sites import layer_of
 
 MEANS, DAS = "difference of means", "DAS"
 _PLACES = {
-    "start": "the first token",
     "before": "the words before the change",
     "changed": "the changed word",
     "between": "the words between the changes",
@@ -24,8 +23,10 @@ _PLACES = {
 }
 
 
-def place(role: str) -> str:
-    return _PLACES.get(role, f"`{literal(role)}`")
+def place(run: Run, patches: pd.DataFrame, role: str) -> str:
+    """A region that the user has named means nothing to us, even if it is called `after`."""
+    is_ours = run.design == ["prefixes"] or patches["role"].eq("changed").any()
+    return _PLACES[role] if is_ours and role in _PLACES else f"region `{literal(role)}`"
 
 
 def carrier_claims(sets: pd.DataFrame, directions: pd.DataFrame) -> list[Part]:
@@ -51,25 +52,26 @@ def _arrival(run: Run, patches: pd.DataFrame, role: str) -> str:
     stream = carriers.of_kind(patches[patches["role"] == role], "embed", "resid")
     what = "the reading" if run.design == ["prefixes"] else "the contrast"
     site, model = carriers.arrival(stream), literal(run.facts["model"])
+    where = place(run, patches, role)
     if site is None:
-        return f"In {model}, no single layer at {place(role)} carries half of {what}."
+        return f"In {model}, no single layer at {where} carries half of {what}."
     if site == "embed":
-        return f"In {model}, {what} is at {place(role)} from the start, in its embedding."
+        return f"In {model}, {what} is at {where} from the start, in its embedding."
     return (
-        f"In {model}, {what} arrives at {place(role)} in layer {layer_of(site)} (of 0 to "
+        f"In {model}, {what} arrives at {where} in layer {layer_of(site)} (of 0 to "
         f"{run.facts['n_layers'] - 1}): copying the residual stream there carries "
         f"{percent(share(stream[stream['site'] == site]))} of the gap between the two versions."
     )
 
 
-def _strongest_head(patches: pd.DataFrame, attention: pd.DataFrame, role: str) -> str:
+def _strongest_head(run: Run, patches: pd.DataFrame, attention: pd.DataFrame, role: str) -> str:
     for head in carriers.strongest_heads(patches, role, 1):
         carried = share(patches[(patches["site"] == head) & (patches["role"] == role)])
         read = attention[(attention["site"] == head) & (attention["role"] != "start")]
         weights = read.groupby("role")["attention"].mean()
         return (
             f"The strongest head there, {carriers.head_name(head)}, carries {percent(carried)} "
-            f"alone, and pays {weights.max():.0%} of its attention to {place(str(weights.idxmax()))}."
+            f"alone, and pays {weights.max():.0%} of its attention to {place(run, patches, str(weights.idxmax()))}."
         )
     return ""
 
@@ -100,7 +102,7 @@ def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
                 f"gap is {carriers.mean_gap(sets)} nats, so shares of it mean little."
             ]
         else:
-            own = [_arrival(run, patches, role), _strongest_head(patches, attention, role)]
+            own = [_arrival(run, patches, role), _strongest_head(run, patches, attention, role)]
             own = [" ".join(own).strip(), _held_out(sets, directions)]
         opening = f"{named(condition)}: " if len(roles) > 1 else ""
         lines += [opening + line for line in own if line]

@@ -8,8 +8,10 @@ import pandas as pd
 from gardenpath.chapters.patching.claims import DAS
 from gardenpath.claims.carriers import EARLY, head_name, of_kind, percent, share, shares
 from gardenpath.data.contrasts import title
+from gardenpath.data.pairs import SIDES
 from gardenpath.data.roles import words_by_role
 from gardenpath.data.stimuli import version
+from gardenpath.runs.run import Run
 from gardenpath.show.charts import lines
 from gardenpath.show.theme import INK
 from gardenpath.sites import kind_of, layer_of, unit_of
@@ -17,7 +19,6 @@ from gardenpath.stats.intervals import summarize
 
 SHARE = "share of the gap"
 _KINDS = {"embed": "residual stream", "resid": "residual stream", "attn": "attention", "mlp": "MLP"}
-_DIRECTIONS = {"moved_first": "into the first version", "moved_second": "into the second version"}
 _WIDTH = 500
 
 
@@ -58,9 +59,22 @@ def layer_maps(patches: pd.DataFrame, condition: str, order: list[str]) -> alt.F
     return _maps(cells, _roles(order), title(condition), 3, 1)
 
 
-def direction_maps(patches: pd.DataFrame, condition: str, order: list[str]) -> alt.FacetChart:
+def _sides(run: Run) -> list[str]:
+    """What the user calls an item's two versions."""
+    usual = (
+        list(SIDES.values())
+        if "pairs" in run.design
+        else ["GP-only version", "non-GP-only version"]
+    )
+    return run.facts.get("sides", usual)
+
+
+def direction_maps(
+    run: Run, patches: pd.DataFrame, condition: str, order: list[str]
+) -> alt.FacetChart:
     stream = of_kind(patches[patches["condition"] == condition], "embed", "resid")
-    cells = pd.concat(_cells(stream, c).assign(panel=name) for c, name in _DIRECTIONS.items())
+    directions = zip(("moved_first", "moved_second"), _sides(run), strict=True)
+    cells = pd.concat(_cells(stream, c).assign(panel=f"into {side}") for c, side in directions)
     return _maps(cells, _roles(order), title(condition), 2, 1)
 
 
@@ -126,10 +140,10 @@ def directions_chart(directions: pd.DataFrame) -> alt.ConcatChart:
     return _with_bars(lines(summary, "layer", "method", SHARE))
 
 
-def examples(items: pd.DataFrame) -> pd.DataFrame:
+def examples(run: Run, items: pd.DataFrame) -> pd.DataFrame:
     firsts = items.drop_duplicates("condition")
     table = firsts[["condition"]].copy()
-    for name, heading in (("gp", "first version"), ("post", "second version")):
+    for name, heading in zip(SIDES, _sides(run), strict=True):
         own = version(firsts, name)
         table[heading] = [
             " ".join(f"{words} ({role})" for role, words in words_by_role(text, roles).items())
