@@ -6,7 +6,7 @@
 #     name: python3
 # ---
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # # Does the model walk down the garden path?
 #
 # After *While the ranger hunted the deer*, a comma means that the deer was hunted. That is the
@@ -43,7 +43,7 @@ lm = gp.inputs.model(run, given)
 prefixes, sentences = method.laid_out(run, given)  # a row for each item and version
 tables = {}
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # ## Which continuation is likelier?
 #
 # Each prefix comes in three versions. The **ambiguous** verb allows both readings, the **GP-only**
@@ -58,19 +58,42 @@ tables = {}
 # We measure **Δp** = p(GP) − p(non-GP) after the last word. The 95% intervals are over verbs,
 # since items share them.
 
+# %% [markdown] tags=["for-prefixes", "own-stimuli"]
+# ## Which continuation is likelier?
+#
+# Each prefix comes in three versions. The **ambiguous** one allows both continuations, and each of
+# the others allows only one. We measure **Δp** = p(GP) − p(non-GP) after the last word.
+#
+# Where the sheet has full sentences, we also measure the **surprisal**, −log₂ p(word), of the word
+# that resolves the ambiguity. Its **cost** is how much higher that is than in the control sentence.
+
+# %% tags=["for-prefixes"]
+if "prefixes" in run.design:
+    for name, rows in prefixes.items():  # `items` and, with outside data, a `second_set`
+        tables[name] = method.with_versions(gp.score(lm, rows), rows)
+        figures.show_choices(run, name, tables[name])
+
 # %% [markdown] tags=["for-pairs"]
 # ## Minimal pairs
 #
-# Each prefix has a **good** and a **bad** continuation, and a **counterfactual** prefix after which
-# the two change places. We measure **m** = log p(good) − log p(bad) after both. A model that knows
-# the contrast has m above zero after the prefix, and below it after the counterfactual.
+# Each **prefix** has a **good** and a **bad** continuation. We measure the log odds
+# **m** = log p(good) − log p(bad), in nats (one nat is 1.44 bits). A model that knows the contrast
+# has m above zero. If the sheet gives a **counterfactual** prefix, after which the two change
+# places, m should be below zero there.
+#
+# A **cell** is one combination of the design's levels. Its **accuracy** is the share of its items
+# in which the right continuation is the likelier.
 
-# %% tags=["for-prefixes", "for-pairs"]
-for name, rows in prefixes.items():  # `items` and, with outside data, a `second_set`
-    tables[name] = method.with_versions(gp.score(lm, rows), rows)
-    figures.show_choices(name, tables[name])
+# %% tags=["for-pairs"]
+if "pairs" in run.design:
+    rows = prefixes["items"]
+    scores, levels = method.with_versions(gp.score(lm, rows), rows), gp.levels_of(rows)
+    tables["items"] = method.with_levels(run, scores, levels)
+    tables["cells"] = method.pair_cells(scores, levels)
+    figures.show_pairs(scores, rows)
+    figures.show_cells(run, tables["cells"])
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # ## Is the model surprised when the sentence turns?
 #
 # People slow down at the word that rules out the garden path: *ran*, in *While the ranger hunted
@@ -93,8 +116,11 @@ if "sentences" in run.design:
     run.facts["sentences"] = len(sentences.texts)
     method.note_scoring(run, lm, regions)
     tables["words"], tables["regions"] = map(sentences.with_own_columns, (words, regions))
+    method.note_design(run, sentences.levels, dict.fromkeys(tables, sentences.own_columns.columns))
     regions = gp.labelled_regions(sentences, regions)
-    figures.show_regions(regions)
+    tables["cells"] = method.sentence_cells(sentences, regions)
+    figures.show_regions(regions, sentences.levels)
+    figures.show_cells(run, tables["cells"])
 
 
 # %% tags=["for-prefixes"]
@@ -112,7 +138,7 @@ if "prefixes" in run.design and sentences.texts:
     tables["surprisal"] = at_critical_word(regions)
     figures.show_costs(garden_path_cost(regions))
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # ## Does it matter how the text starts?
 #
 # Studies differ in what they put before a sentence. We add a **start token** only if the model's
@@ -139,14 +165,23 @@ if "surprisal" in tables:
 # **interaction** such as a:b is the difference of those differences. Each is worked out within
 # items, and an item that lacks one of a term's cells is left out of that term.
 #
-# Many terms in many regions give many chances of a false alarm, so each t test's p value is also
+# A **simple effect** is a factor's effect at one setting of the others, with no averaging.
+#
+# Many tests give many chances of a false alarm, so each t test's p value is also
 # adjusted by **Holm's method**, and the finding rests on that.
 
 # %% tags=["for-factors"]
 if "factors" in run.design:
-    run.facts["levels"] = {name: list(own.unique()) for name, own in sentences.levels.items()}
-    tables["effects"] = gp.factorial_effects(regions, sentences.levels)
-    figures.show_effects(tables["effects"])
+    if "pairs" in run.design:
+        as_written = scores["version"] == "prefix"
+        design = scores[as_written], levels[as_written], "m"
+    else:
+        design = regions, sentences.levels, "surprisal"
+    tables["effects"] = gp.factorial_effects(*design)
+    figures.show_effects(run, tables["effects"])
+    if len(run.facts["levels"]) > 1:
+        tables["simple_effects"] = gp.simple_effects(*design)
+        figures.show_effects(run, tables["simple_effects"])
 
 # %% [markdown] tags=["for-predictions"]
 # ## The suite's predictions
@@ -168,7 +203,7 @@ verdicts = claims.judge(run, tables)
 # %% tags=["hide-input"]
 page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 
-# %% [markdown] tags=["for-prefixes"]
+# %% [markdown] tags=["for-prefixes", "book-stimuli"]
 # ## Try it
 #
 # - Run this with `-p model gpt2`. Which structure changes most?

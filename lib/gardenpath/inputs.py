@@ -1,5 +1,6 @@
 """What a run's parameters name. Each function loads one thing, and notes it in the run's record."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -8,13 +9,25 @@ import pandas as pd
 
 from gardenpath.circuits.label_files import load_labels, paper_nodes, require_rule_dictionaries
 from gardenpath.circuits.labels import label_by_contrast, label_features
+from gardenpath.claims.terms import OUR_WORDS
 from gardenpath.claims.wording import literal
 from gardenpath.data.cautions import SHOWN
-from gardenpath.data.contrasts import LABELS, UNCLEAR
-from gardenpath.data.examples import holds_examples, load_examples
+from gardenpath.data.contrasts import LABELS, UNCLEAR, is_own_label
+from gardenpath.data.describing import continuation_names, design_in_words, example_of
+from gardenpath.data.examples import holds_examples, load_examples, unseen_in
 from gardenpath.data.folds import IN_SAMPLE, Fold, subsample, swap_halves, transfer
 from gardenpath.data.label_table import read_labels
-from gardenpath.data.pairs import are_pairs, both_sides, describe_sides, one_side, without_a_side
+from gardenpath.data.pairs import (
+    AUTO,
+    are_pairs,
+    both_sides,
+    counterfactual_factor,
+    describe_sides,
+    levels_of,
+    one_side,
+    with_counterfactual,
+    without_a_side,
+)
 from gardenpath.data.questions import PAPER_FILES, load_questions, open_questions
 from gardenpath.data.roles import has_own_roles
 from gardenpath.data.rules import load_rules, require_places
@@ -56,7 +69,7 @@ def _design_of(given: pd.DataFrame | Sentences) -> list[str]:
         extras = {"factors": len(given.levels.columns), "predictions": len(given.predictions)}
         return ["sentences", *(name for name, count in extras.items() if count)]
     if are_pairs(given):
-        return ["pairs"]
+        return ["pairs", "factors"] if "levels" in given else ["pairs"]
     return ["regions", "prefixes"] if has_own_roles(given) else ["prefixes"]
 
 
@@ -71,7 +84,45 @@ def stimuli(run: Run) -> pd.DataFrame | Sentences:
             f"These chapters can: {', '.join(takers)}."
         )
     run.inputs[f"stimuli {name}"] = input_hash(stimulus_path(run["stimuli"]))
-    return given if isinstance(given, Sentences) else subsample(given, run.scale.items)
+    if run["counterfactual"] != AUTO and design != "pairs":
+        raise InputError(
+            f"counterfactual is for minimal pairs, and {name} holds {_DESIGNS[design]}."
+        )
+    if isinstance(given, pd.DataFrame):
+        if design == "pairs" and "counterfactual" in run.parameters:
+            given = _with_counterfactual(run, given)
+        if "levels" not in given:  # a part of a factorial design would lack cells
+            given = subsample(given, run.scale.items)
+    _describe(run, given)
+    return given
+
+
+def _with_counterfactual(run: Run, pairs: pd.DataFrame) -> pd.DataFrame:
+    if factor := counterfactual_factor(pairs, run["counterfactual"]):
+        first, second, *_ = levels_of(pairs)[factor].unique()
+        own, other = run.facts["sides"] = [f"{factor} = {first}", f"{factor} = {second}"]
+        run.remarks.append(
+            literal(f"Each prefix has {own}, and its counterfactual is the same item with {other}.")
+        )
+    paired = with_counterfactual(pairs, factor or AUTO)
+    run.design = _design_of(paired)
+    return paired
+
+
+def _describe(run: Run, given: pd.DataFrame | Sentences) -> None:
+    """What the page and a report say of the stimuli. The paper's own may not be printed."""
+    run.facts["stimuli"] = design_in_words(given)
+    if run["stimuli"] != "paper" and CHAPTERS[run.notebook].part != "related":
+        run.example = example_of(given)
+    if isinstance(given, Sentences):
+        return
+    own_labels = list(filter(is_own_label, _label_names(run)))
+    if own_labels:
+        run.facts["own_labels"] = own_labels
+    if run.has_own_stimuli:
+        run.facts["continuations"] = continuation_names(given)
+    written = " ".join([given.to_csv(), *own_labels])
+    run.facts["borrowed"] = [word for word in OUR_WORDS if re.search(rf"\b{word}\b", written)]
 
 
 def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
@@ -79,10 +130,6 @@ def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
     table = stimuli(run)
     assert isinstance(table, pd.DataFrame)  # no chapter that calls this takes whole sentences
     if are_pairs(table):
-        run.remarks.append(
-            "These are minimal pairs, so GP stands for the good continuation and non-GP for the "
-            "bad one."
-        )
         table = one_side(table)
         run.remarks += describe_sides(table)
         run.facts["without_a_side"] = without_a_side(table)
@@ -92,6 +139,7 @@ def items(run: Run, with_mvrr: bool = False) -> pd.DataFrame:
         run.remarks.append(
             "As in the paper, the two-token test leaves out MV/RR: both its tokens are improbable."
         )
+    _describe(run, table)
     run.facts["conditions"] = list(table["condition"].unique())
     run.facts["clusters"] = int(table["cluster"].nunique())
     if is_path("labels", run["labels"]) and not has_examples(run):
@@ -121,7 +169,10 @@ def uses_authors_circuits(run: Run) -> bool:
 def folds(run: Run, tested: pd.DataFrame) -> list[Fold]:
     """Every item, held out once."""
     if not uses_authors_circuits(run):
-        return swap_halves(tested, run["seed"])
+        halves = swap_halves(tested, run["seed"])
+        for fold in halves if has_examples(run) else ():  # too few should not wait for the model
+            unseen_in(load_examples(run["labels"]), fold.unseen_texts)
+        return halves
     found = transfer(_authors_items(run), tested, IN_SAMPLE if run["stimuli"] == "paper" else "all")
     if len(found) < tested["condition"].nunique():
         raise InputError("labels=paper covers NPZ and NPS only. Use -p labels auto.")
@@ -183,6 +234,7 @@ def model(run: Run, given: pd.DataFrame | Sentences | None = None) -> LanguageMo
     method_version("scoring")
     run.model_revision, run.inputs["model"] = lm.revision, lm.identity
     run.facts |= {"model": lm.name, "n_layers": lm.n_layers, "model_used": _how_it_runs(lm)}
+    run.facts["model_size"] = sum(weights.numel() for weights in lm.network.parameters())
     for name in ("stimuli", "questions"):
         if name in run.parameters:
             _warn_of_text(run, name, lm.vocabulary.special_tokens)

@@ -11,6 +11,7 @@ import torch
 import vl_convert
 from gardenpath.runs.cache import METHOD_VERSIONS
 from gardenpath.runs.declarations import CHAPTERS
+from gardenpath.show import figures
 from gardenpath.studies.automata import networks
 from gardenpath.studies.automata.languages import language_named
 from gardenpath.studies.automata.trials import SIZES, Trial
@@ -113,6 +114,7 @@ def test_patching(holds, lm):
 def test_the_automata_chapters_tables(snapshot, frozen_networks, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(vl_convert, "vegalite_to_png", lambda spec: b"")
+    monkeypatch.setattr(figures, "can_draw", lambda: False)
     notebook = (ROOT / "notebooks/automata.py").read_text("utf-8")
     exec(notebook.replace('scale = "standard"', 'scale = "smoke"'), {})
     folder = result_folder(tmp_path, "automata")
