@@ -67,7 +67,7 @@ sets = gp.inputs.dictionaries(run, lm)
 # 2. **Label.** Name each feature from where it fires in a treebank, never from its effect.
 # 3. **Choose clamps** against the model's preference. For NP/Z, make the noun a subject and end
 #    the clause at the verb. For NP/S, make the noun an object and forget that the verb takes a
-#    clause. With automatic labels, "raise" means twice the feature's usual activation.
+#    clause. With automatic labels, "raise" means at least twice the feature's usual activation.
 #
 # Dictionaries trained from different random starts share few features. With `repeats`, each
 # **set** of dictionaries is searched, labelled and tested separately, and charts mark each with ◇.

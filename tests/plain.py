@@ -72,7 +72,9 @@ def clamp_edits(saes, prompt, plan):
             features = sae.encode(x)
             for row in plan[plan["site"] == site].itertuples():
                 for place in (n for n, role in enumerate(prompt.roles) if role == row.role):
-                    x[place] += (row.value - features[place, row.feature]) * sae.w_dec[row.feature]
+                    move = row.value - features[place, row.feature]
+                    if move > 0 or not getattr(row, "raised", False):
+                        x[place] += move * sae.w_dec[row.feature]
             return x
 
         return edit

@@ -3,6 +3,7 @@ import plain
 import pytest
 import tiny
 import torch
+from gardenpath.circuits.activity import activity
 from gardenpath.circuits.clamps import NO_CLAMPS, Clamper, clamp
 from gardenpath.circuits.plans import (
     at_strength,
@@ -47,6 +48,24 @@ def test_batched_plans_equal_hooks_on_one_sentence(any_lm, items):
         for name, plan in plans.items():
             expected = plain.margin(any_lm, prompt, plain.clamp_edits(saes, prompt, plan))
             assert scores[item, name] == pytest.approx(float(expected), abs=1e-3)
+
+
+def test_a_rule_that_raises_lowers_no_feature_and_nor_do_its_controls(lm, items):
+    saes, item = tiny.random_dictionaries(lm), items[:1]
+    (prompt,) = encode(lm.vocabulary, item)
+    active = activity(lm, saes, item).query("site == 'resid_2' and role == 'noun'")
+    high = active["activation"].median()
+    clamps = choose_clamps(active.assign(label=SUBJECT, high=high), [Rule(SUBJECT, "noun", True)])
+    above = clamps[clamps["activation"] > high]
+    plans = {"none": NO_CLAMPS, "all": clamps, "above": above, "set": above.drop(columns="raised")}
+    m = clamp(lm, saes, item, plans | {"zeroed": above.assign(value=0.0)}).set_index("plan")["m"]
+    expected = plain.margin(lm, prompt, plain.clamp_edits(saes, prompt, clamps))
+    assert m["all"] == pytest.approx(float(expected), abs=1e-3)
+    assert (m - m["none"]).abs().gt(1e-4).to_list() == [False, True, False, True, True]
+    controls = random_controls(above[:1], active, 2, 0)
+    assert controls[0]["raised"].all()
+    matched = clamp(lm, saes, item, controls, matched_to=above[:1])["m"]
+    assert matched.to_list() == pytest.approx([m["none"]] * 2, abs=1e-4)
 
 
 def test_an_empty_clamp_changes_nothing(any_lm, items):

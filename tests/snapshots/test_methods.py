@@ -116,6 +116,7 @@ def test_clamps(holds, lm, saes, items, circuit):
     features = circuit.query("feature >= 0")
     plan = features.assign(value=(features["effect"] > 0) * 2.0)
     plans = {"none": gp.NO_CLAMPS, "whole": plan, "half": plan.assign(pull=0.5)}
+    plans["raised"] = plan.assign(value=0.5, raised=True)
     others = {"others": plan.assign(feature=(plan["feature"] + 1) % 48)}
     matched = gp.clamp(lm, saes, items, others, matched_to=plan)
     holds("clamps", scores=gp.clamp(lm, saes, items, plans), matched=matched)

@@ -1,7 +1,8 @@
 """Clamping: setting feature i to v adds (v - f_i) d_i at a role's tokens, and keeps the error.
 
 A plan is a table of `site`, `role`, `feature` and `value`, with an optional `pull`: the share
-of the way from f_i to v to go. All of a plan's clamps act in one pass, so later sites encode
+of the way from f_i to v to go. Where an optional `raised` is true, a feature that is already above
+a positive v is left alone. All of a plan's clamps act in one pass, so later sites encode
 activations that are already edited.
 """
 
@@ -56,6 +57,7 @@ class _Group:
     features: Tensor  # [plans, slots]
     values: Tensor
     pulls: Tensor
+    raised: Tensor  # true where a feature may only go up
 
 
 class Clamper:
@@ -76,7 +78,7 @@ class Clamper:
         self.roles = set(table["role"])
         table["slot"] = table.groupby(["site", "role", "plan"]).cumcount()
         # Arrays from here on: the explorer builds a clamper each time that a slider moves.
-        numbers = table[["plan", "slot", "feature", "value", "pull"]].to_numpy(float)
+        numbers = table[["plan", "slot", "feature", "value", "pull", "raised"]].to_numpy(float)
         roles = table["role"].to_numpy()
         for site, at_site in table.groupby("site").indices.items():
             sae, features = saes[str(site)], numbers[at_site, 2]
@@ -88,12 +90,12 @@ class Clamper:
         self.first_layer = max(min(map(layer_of, self._groups), default=0), 0)
 
     def _group(self, sae: Dictionary, role: str, rows: np.ndarray) -> _Group:
-        """`rows` [clamps, 5] hold the plan, slot, feature, value and pull."""
+        """`rows` [clamps, 6] hold the plan, slot, feature, value, pull and whether it is raised."""
         plan, slot = rows[:, :2].astype(int).T
-        grid = np.zeros((3, self.plans, slot.max() + 1), np.float32)
+        grid = np.zeros((4, self.plans, slot.max() + 1), np.float32)
         grid[:, plan, slot] = rows[:, 2:].T
-        features, values, pulls = torch.from_numpy(grid).to(sae.b_dec.device)
-        return _Group(role, *sae.narrowed(features.long()), values, pulls)
+        features, values, pulls, raised = torch.from_numpy(grid).to(sae.b_dec.device)
+        return _Group(role, *sae.narrowed(features.long()), values, pulls, raised * values > 0)
 
     def edits(self, batch: Batch, shared: int = 0) -> dict[str, Edit]:
         """For a pass over one copy of the batch per plan."""
@@ -109,6 +111,7 @@ class Clamper:
             features = group.sae.encode(x[source, here])  # [plans or 1, n, features]
             current = features.take_along_dim(group.features[source, None], dim=2)
             moves = (group.values[source, None] - current) * group.pulls[source, None]
+            moves = torch.where(group.raised[source, None], moves.clamp(min=0), moves)
             directions = group.sae.w_dec[group.features]  # [plans, slots, width]
             if self.matched:
                 lengths = directions.norm(dim=2, keepdim=True).clamp(min=1e-12)
@@ -127,7 +130,8 @@ def _stack(plans: Sequence[pd.DataFrame]) -> pd.DataFrame:
     for plan in plans:
         require_columns(plan, [*NODE, "value"], "A plan")
     table = pd.concat(plans, keys=range(len(plans)), names=["plan", None]).reset_index(level=0)
-    table = table.reindex(columns=["plan", *NODE, "value", "pull"]).fillna({"pull": 1.0})
+    table = table.reindex(columns=["plan", *NODE, "value", "pull", "raised"])
+    table = table.fillna({"pull": 1.0}).assign(raised=table["raised"].eq(True))
     return table.drop_duplicates(["plan", *NODE])
 
 

@@ -30,6 +30,8 @@ def choose_clamps(
 ) -> pd.DataFrame:
     """Apply rules to a labelled circuit. `group` names the rule, and `found_at` the node's role.
 
+    A `raised` feature that is already above its `value` stays there.
+
     Given the table of all `labels`, rules may go beyond the circuit: to any feature, or to a label
     or role that the circuit lacks, which leaves that group empty.
     """
@@ -40,7 +42,7 @@ def choose_clamps(
         require_known("label", wanted, [*LABELS, *circuit["label"]])
         named = (role for rule in rules for role in (rule.role, *rule.found_at))
         require_known("role", named, [*ROLES, *circuit["role"]])
-    parts = [circuit.iloc[:0].assign(found_at="", group="", value=0.0)]
+    parts = [circuit.iloc[:0].assign(found_at="", group="", value=0.0, raised=False)]
     for rule in rules:
         roles = rule.found_at or (rule.role,)
         nodes = circuit[(circuit["label"] == rule.label) & circuit["role"].isin(roles)]
@@ -48,6 +50,7 @@ def choose_clamps(
             nodes = _named_node(rule, known)
         value = nodes["high"] if rule.raised else 0.0
         part = nodes.assign(found_at=nodes["role"], role=rule.role, group=rule.name, value=value)
+        part["raised"] = rule.raised
         parts.append(part if rule.strength == 1 else at_strength(part, rule.strength))
     clamps = pd.concat(parts).drop_duplicates(NODE, ignore_index=True)
     return clamps.fillna({"pull": 1.0}) if "pull" in clamps else clamps
@@ -156,7 +159,7 @@ def permuted_controls(
 
 
 def _with_features(clamps: pd.DataFrame, features: np.ndarray) -> dict[int, pd.DataFrame]:
-    plan = clamps.filter([*NODE, "value", "pull"])
+    plan = clamps.filter([*NODE, "value", "pull", "raised"])
     return {draw: plan.assign(feature=row) for draw, row in enumerate(features)}
 
 

@@ -27,7 +27,7 @@ METHOD_VERSIONS = {
     "quality": 2,
     "labels": 2,
     "attribution": 2,
-    "clamps": 2,
+    "clamps": 3,
     "edges": 2,
     "ablation": 2,
     "probe": 2,
