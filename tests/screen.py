@@ -16,7 +16,8 @@ class Screen:
     """Like the widget, but it draws only the pages that a test looks at."""
 
     def __init__(self, atlas):
-        self.atlas, self.session = atlas, Session(atlas)
+        self.atlas, self.session = atlas, Session(atlas.run, atlas.lm, atlas.items, atlas)
+        self.session.state.tab = "Features"
         self._drawn = lru_cache(1)(lambda: render(self.session))
         self.session.watchers.append(self._drawn.cache_clear)
 

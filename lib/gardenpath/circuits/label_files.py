@@ -188,9 +188,14 @@ class Annotations:
         rows = self.table[self.table["Feature"] == f"{site}/{feature}"]
         return rows.iloc[0] if len(rows) else None
 
-    def record(self, site: str, feature: int, label: str, note: str | None) -> None:
-        """Mark a feature as reviewed. A note of None stays as it is in the file."""
-        cells = {"Category": label} if note is None else {"Category": label, "Annotation": note}
+    @property
+    def reviewed(self) -> set[str]:
+        """The names of the features that the user has accepted or relabelled."""
+        rows = self.table
+        return set(rows.loc[rows["Reviewed"].str.strip().str.lower() == "yes", "Feature"])
+
+    def record(self, site: str, feature: int, label: str, reviewed: bool = True) -> None:
+        cells = {"Category": label, "Reviewed": "yes" if reviewed else "no"}
         self._change(site, feature, label, cells)
 
     def record_note(self, site: str, feature: int, label: str, note: str) -> None:
@@ -214,7 +219,7 @@ class Annotations:
             if found is None:
                 node = pd.DataFrame([{"site": site, "feature": feature, "label": label}])
                 table = pd.concat([table, self._rows(node)], ignore_index=True).fillna("")
-            table.loc[table["Feature"] == name, [*cells, "Reviewed"]] = *cells.values(), "yes"
+            table.loc[table["Feature"] == name, list(cells)] = list(cells.values())
             self._write(table)
 
     def complete(self) -> None:

@@ -6,14 +6,17 @@ import re
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import nbformat
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
 from gardenpath.cli.run import Job, typed
+from gardenpath.data.sentences import Sentences, load_either
 from gardenpath.messages import InputError, notice
-from gardenpath.runs.files import file_hash, fingerprint
+from gardenpath.runs.files import file_hash, fingerprint, user_path
+from gardenpath.runs.run import Run
 
 _LOOPBACK = "127.0.0.1"
 _LOOPBACK_ONLY = (
@@ -26,6 +29,7 @@ def explore(options: Namespace) -> int:
     job = Job.of("explore", typed(options.parameters))
     if not importlib.util.find_spec("jupyter_server" if options.app else "jupyterlab"):
         raise InputError("The explorer needs JupyterLab: pip install jupyterlab")
+    _check_files(job.run)
     flags = _flags(options)
     server = _app(job, flags) if options.app else _lab(job, flags)
     # Settings come from files and the environment too, so check what they add up to.
@@ -40,6 +44,16 @@ def explore(options: Namespace) -> int:
         raise InputError("JupyterLab runs as root only if you add --allow-root. Or use --app.")
     server.start()
     return 0
+
+
+def _check_files(run: Run) -> None:
+    """Before any server starts."""
+    user_path(run["annotations"])
+    if isinstance(load_either(run["stimuli"]), Sentences):
+        raise InputError(
+            f"{Path(run['stimuli']).name} holds whole sentences, and the explorer opens on prefixes "
+            "or minimal pairs. Leave out stimuli and type a sentence, or run behavior on the file."
+        )
 
 
 def _flags(options: Namespace) -> list[str]:
@@ -63,7 +77,9 @@ def _lab(job: Job, flags: list[str]) -> Any:
 
     copy = working_copy(job)
     notice(f"opening {copy}; choose Run, then Run All Cells. With --app there are no cells")
-    return LabApp.initialize_server([str(copy), *flags])
+    # The address that Jupyter prints is its default one, whatever file it was given.
+    printed = f"--LabApp.default_url=/lab/tree/{quote(copy.name)}"
+    return LabApp.initialize_server([str(copy), printed, *flags])
 
 
 def working_copy(job: Job) -> Path:

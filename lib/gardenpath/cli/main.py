@@ -70,7 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("folder", type=Path, metavar="FOLDER")
     export.add_argument("--set", help="the set's name in the listing, if there are several")
 
-    explore = command("explore", "Open the feature explorer, as an app or in JupyterLab.")
+    explore = command("explore", "Open the explorer, as an app or in JupyterLab.")
     explore.epilog = "Any other option, such as --allow-root, goes to Jupyter."
     explore.add_argument("--app", action="store_true", help="open it running, with no notebook")
     explore.add_argument("--port", type=int, default=8888)

@@ -7,13 +7,14 @@ from typing import Any
 
 from gardenpath.explorer import rules
 from gardenpath.explorer.atlas import SEARCHES, by_name
-from gardenpath.explorer.session import Feature, Session, Swap, Target, name_of
+from gardenpath.explorer.preparing import Preparation
+from gardenpath.explorer.session import Copy, Feature, Session, Target, name_of
 from gardenpath.messages import InputError
 
 # By name: the function, and the part of the page where its refusal belongs.
 ACTIONS: dict[str, tuple[Callable[..., None], str]] = {}
 # These boxes keep refused text, and its message, until it is corrected.
-_BOXES = ("sentence", "other", "name", "search")
+_BOXES = ("sentence", "other", "name", "search", "note")
 
 
 def perform(session: Session, name: str, *arguments: Any) -> None:
@@ -36,7 +37,8 @@ def perform(session: Session, name: str, *arguments: Any) -> None:
             before.typed[place] = list(arguments)
     try:
         session.state.problems.pop("file", None)
-        session.atlas.annotations.refresh()
+        if session.has_atlas:
+            session.atlas.annotations.refresh()
     except (InputError, OSError) as error:
         session.state.problems["file"] = (
             f"The labels shown are the last that could be read. {error}"
@@ -47,6 +49,9 @@ def perform(session: Session, name: str, *arguments: Any) -> None:
 
 def respond(session: Session, message: dict[str, Any]) -> dict[str, Any]:
     """Answer a page's message, even after a fault of ours: the page waits, and must say so."""
+    if isinstance(session.features, Preparation) and (atlas := session.features.atlas):
+        session.use(atlas.lm, atlas)
+        open_tab(session, session.state.tab)
     before = deepcopy(session.state)
     try:
         perform(session, *message["action"])
@@ -65,6 +70,11 @@ def _action(place: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return register
 
 
+def _clear(session: Session, box: str) -> None:
+    session.state.typed.pop(box, None)
+    session.state.problems.pop(box, None)
+
+
 def _require_word(words: dict[str, str], word: str) -> None:
     """A click can be on its way while the sentence changes."""
     if word not in words:
@@ -81,20 +91,54 @@ def read(session: Session, text: str, first: str, second: str) -> None:
     session.read(text, [first, second])
 
 
+@_action("cut")
+def open_item(session: Session, number: str) -> None:
+    if number:
+        _clear(session, "sentence")
+        _clear(session, "other")
+        session.open_item(int(number))
+
+
+@_action("cut")
+def cut(session: Session, text: str, words: int) -> None:
+    """After that many words, in the sentence that was on screen."""
+    if text == session.state.sentence:
+        session.cut(words)
+
+
+@_action("cut")
+def cut_other(session: Session, text: str, words: int) -> None:
+    if text == session.state.other:
+        session.cut_other(words)
+
+
+@_action("cut")
+def pick(session: Session, place: int, word: str) -> None:
+    """A word that is already the other continuation changes places with this one."""
+    endings = list(session.state.continuations)
+    if word == endings[1 - place]:
+        endings.reverse()
+    endings[place] = word
+    session.read(session.state.sentence, endings)
+    _clear(session, "sentence")
+
+
 @_action("edits")
 def choose_word(session: Session, word: str) -> None:
-    """The second sentence follows, counting from the end."""
     _require_word(session.words, word)
-    session.state.word = word
-    if session.second:
-        theirs, ours = list(session.second.words), list(session.words)
-        session.state.other_word = theirs[max(ours.index(word) - len(ours), -len(theirs))]
+    session.choose_word(word)
+
+
+@_action("edits")
+def prepare(session: Session) -> None:
+    if isinstance(session.features, Preparation):
+        session.features.start()
 
 
 @_action("edits")
 def open_tab(session: Session, tab: str) -> None:
     session.state.tab = tab
-    if tab == "Annotate":
+    if tab == "Annotate" and session.has_atlas:
         step(session, 0)
 
 
@@ -104,8 +148,9 @@ def open_card(session: Session, feature: Feature, word: str = "") -> None:
     if word and word != session.state.word:
         choose_word(session, word)
     session.state.feature, session.state.shade = feature, ""
-    session.state.typed.pop("name", None)
-    session.state.problems.pop("name", None)
+    if session.state.tab == "Patch":  # which has no room for a card
+        session.state.tab = "Features"
+    _clear(session, "name")
 
 
 @_action("name")
@@ -150,7 +195,7 @@ def remove_slider(session: Session, target: Target, word: str) -> None:
 
 @_action("edits")
 def reset(session: Session) -> None:
-    session.state.steering, session.state.swaps = {}, []
+    session.state.steering, session.state.swaps, session.state.patches = {}, [], []
 
 
 @_action("edits")
@@ -160,10 +205,7 @@ def show_python(session: Session, shown: bool) -> None:
 
 @_action("other")
 def compare(session: Session, text: str) -> None:
-    state, text = session.state, " ".join(text.split())
-    if text != state.other:
-        state.other, state.other_word, state.swaps = text, "", []
-        choose_word(session, state.word)
+    session.read_other(text)
 
 
 @_action("compare")
@@ -174,15 +216,30 @@ def choose_other_word(session: Session, word: str) -> None:
 
 @_action("compare")
 def interchange(session: Session, target: Target, word: str, other_word: str) -> None:
-    _require_word(session.words, word)
-    _require_word(session.second.words if session.second else {}, other_word)
-    if (swap := Swap(target, word, other_word)) not in session.state.swaps:
-        session.state.swaps.append(swap)
+    _add(session, session.state.swaps, Copy(target, word, other_word))
+
+
+@_action("compare")
+def patch(session: Session, site: str, word: str, other_word: str) -> None:
+    _add(session, session.state.patches, Copy(site, word, other_word))
+
+
+def _add(session: Session, copies: list[Copy], copy: Copy) -> None:
+    _require_word(session.words, copy.word)
+    _require_word(session.second.words if session.second else {}, copy.other_word)
+    if copy not in copies:
+        copies.append(copy)
 
 
 @_action("edits")
-def remove_swap(session: Session, *swap: Any) -> None:
-    session.state.swaps = [each for each in session.state.swaps if each != swap]
+def remove_copy(session: Session, *copy: Any) -> None:
+    for copies in (session.state.swaps, session.state.patches):
+        copies[:] = [each for each in copies if each != copy]
+
+
+@_action("compare")
+def map_sites(session: Session, kind: str) -> None:
+    session.state.mapped = kind
 
 
 @_action("rules")
@@ -197,8 +254,9 @@ def aim_rules(session: Session, file: str, condition: str) -> None:
 
 
 @_action("rules")
-def save_rules(session: Session) -> None:
-    rules.save_rules(session)
+def save_rules(session: Session, replaced: str | None = None) -> None:
+    """`replaced` names a file whose own rules the user has agreed to lose."""
+    rules.save_rules(session, replaced == session.state.rules_file)
 
 
 @_action("search")
@@ -222,13 +280,25 @@ def draw_nodes(session: Session, count: int | str) -> None:
 
 @_action("card")
 def relabel(session: Session, feature: Feature, label: str) -> None:
-    if label.strip():
-        session.atlas.annotations.record(*feature, label.strip(), None)
+    annotations, current = session.atlas.annotations, session.atlas.about(*feature)["label"]
+    if label.strip() not in ("", current):
+        earlier = session.state.earlier.setdefault(feature, [])
+        earlier.append((current, name_of(feature) in annotations.reviewed))
+        annotations.record(*feature, label.strip())
 
 
 @_action("card")
+def undo_label(session: Session, feature: Feature, changes: int) -> None:
+    """`changes` is how many there were on screen, so that a second press undoes no more."""
+    if len(earlier := session.state.earlier.get(feature, [])) == changes:
+        session.atlas.annotations.record(*feature, *earlier.pop())
+
+
+@_action("note")
 def note(session: Session, feature: Feature, text: str) -> None:
-    session.atlas.annotations.record_note(*feature, session.atlas.about(*feature)["label"], text)
+    atlas = session.atlas
+    if text.strip() != atlas.note(*feature):
+        atlas.annotations.record_note(*feature, atlas.about(*feature)["label"], text.strip())
 
 
 @_action("annotate")
@@ -240,7 +310,7 @@ def accept(session: Session, feature: Feature, label: str) -> None:
         raise InputError(
             f"{name_of(feature)} is now labelled {current!r}. Accept again to keep it."
         )
-    session.atlas.annotations.record(*feature, label, None)
+    session.atlas.annotations.record(*feature, label)
     step(session, 1)
 
 

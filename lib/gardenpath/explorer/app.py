@@ -3,19 +3,15 @@
 Nothing that imports torch is imported until the page is showing.
 """
 
-import io
 import json
 import queue
-import re
-import sys
 import threading
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from jupyter_server.auth.decorator import ws_authenticated
-from jupyter_server.base.handlers import JupyterHandler
+from jupyter_server.base.handlers import JupyterHandler, Template404
 from jupyter_server.base.websocket import WebSocketMixin
 from jupyter_server.serverapp import ServerApp
 from jupyter_server.utils import url_path_join
@@ -23,108 +19,68 @@ from tornado import web, websocket
 from traitlets.config import Config
 
 from gardenpath.explorer.templates import macros
-from gardenpath.messages import InputError
+from gardenpath.explorer.waiting import Work
 from gardenpath.runs.run import Run
 
-_BAR = re.compile(r"(.+?): +(\d+)% \|.*\| (.*)")  # as `runs.progress` draws one
 Answer = Callable[[dict[str, Any]], None]
 
 
 class Worker(threading.Thread):
-    """Loads the run and then does actions in order, in a thread that leaves the server free to
+    """Loads the model and then does actions in order, in a thread that leaves the server free to
     show its progress. `show` is given each new page."""
 
     def __init__(self, run: Run, show: Callable[[str], None]) -> None:
-        super().__init__(daemon=True)  # so that Ctrl-C need not wait for training to end
+        super().__init__(daemon=True)  # so that Ctrl-C need not wait for it
         self._run, self._show = run, show
         self._requests: queue.SimpleQueue[tuple[dict[str, Any], Answer]] = queue.SimpleQueue()
-        self._steps: dict[str, tuple[int | None, str]] = {}  # each one's percentage and time left
-        self.html = ""
+        self._respond: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+        self._loading = Work(self._draw_loading)
         self._draw_loading()
 
-    def submit(self, message: dict[str, Any], answer: Answer) -> None:
+    def submit(self, message: dict[str, Any], answer: Answer = lambda _: None) -> None:
         self._requests.put((message, answer))
 
     def run(self) -> None:
-        while not (respond := self._load()):
-            # The user corrects the input and asks to try again.
-            message, answer = self._requests.get()
+        self._loading.attempt(self._load)
+        while not self._respond:
+            self._draw_loading()
+            message, answer = self._requests.get()  # the user asks to try again
             answer({"answered": message["id"]})
+            self._loading.attempt(self._load)
         while True:
             message, answer = self._requests.get()
-            answer(respond(message))
+            answer(self._respond(message))
 
-    def _load(self) -> Callable[[dict[str, Any]], dict[str, Any]] | None:
-        self._steps.clear()
-        try:
-            with _listening(self._report):
-                self._report("Loading the model")
-                # Here, because torch takes seconds to import and the page is already showing.
-                from gardenpath import inputs
-                from gardenpath.explorer.actions import respond
-                from gardenpath.explorer.atlas import Atlas
-                from gardenpath.explorer.page import render
-                from gardenpath.explorer.session import Session
+    def _load(self) -> None:
+        self._loading.report("Loading the model")
+        # Here, because torch takes seconds to import and the page is already showing.
+        from gardenpath import inputs
+        from gardenpath.explorer.actions import respond
+        from gardenpath.explorer.page import render
+        from gardenpath.explorer.preparing import Preparation
+        from gardenpath.explorer.session import Session
 
-                items = inputs.items(self._run)
-                lm = inputs.model(self._run, items)
-                self._report("Loading or training dictionaries")
-                (saes,) = inputs.dictionaries(self._run, lm)
-                self._report("Labelling features and finding circuits")
-                session = Session(Atlas(self._run, lm, saes, items))
-            session.watchers.append(lambda: self._draw(render(session)))
-            self._draw(render(session))
-        except (InputError, OSError) as error:
-            print(f"gardenpath: {error}", file=sys.stderr)
-            self._draw_loading(str(error))
-        except Exception as error:
-            traceback.print_exc()
-            self._draw_loading(f"{error!r}. The terminal has the details.")
-        else:
-            return lambda message: respond(session, message)
-        return None
+        items = inputs.items(self._run)
+        lm = inputs.model(self._run, items)
+        refresh = partial(self.submit, {"id": 0, "action": ["refresh"]})
+        preparation = Preparation(self._run, lm, items, refresh)
+        session = Session(self._run, lm, items, preparation)
+        session.watchers.append(lambda: self._draw(render(session)))
+        self._draw(render(session))
+        if not preparation.offer and not preparation.problem:  # the dictionaries are at hand
+            self.submit({"id": 0, "action": ["prepare"]})
+        self._respond = partial(respond, session)
 
-    def _report(self, line: str) -> None:
-        bar = _BAR.fullmatch(line)
-        self._steps |= {bar[1]: (int(bar[2]), bar[3])} if bar else {line: (None, "")}
-        self._draw_loading()
-
-    def _draw_loading(self, problem: str = "") -> None:
-        self._draw(macros("app.html").loading(dict(self._steps), problem))
+    def _draw_loading(self) -> None:
+        self._draw(macros("app.html").loading(self._loading))
 
     def _draw(self, html: str) -> None:
         self.html = html
         self._show(html)
 
 
-class _Tee(io.TextIOBase):
-    encoding = "utf-8"
-
-    def __init__(self, terminal: Any, report: Callable[[str], None]) -> None:
-        self._terminal, self._report = terminal, report
-
-    def write(self, text: str) -> int:
-        self._terminal.write(text)
-        self._terminal.flush()
-        for line in text.replace("\x1b[A", "").splitlines():  # nested bars move the cursor up
-            if line.strip():
-                self._report(line.strip().removeprefix("gardenpath: "))
-        return len(text)
-
-
-@contextmanager
-def _listening(report: Callable[[str], None]) -> Iterator[None]:
-    """Pass on each line that the library's progress bars and notices write to the terminal."""
-    terminal = sys.__stderr__
-    sys.__stderr__ = _Tee(terminal, report)  # type: ignore[misc, assignment]
-    try:
-        yield
-    finally:
-        sys.__stderr__ = terminal  # type: ignore[misc]
-
-
 class AppServer(ServerApp):
-    default_services = ("auth", "security")  # type: ignore[assignment]  # no kernels or files
+    default_services = ("auth", "security")  # type: ignore[assignment]  # no kernels or contents
 
 
 class _Page(JupyterHandler):
@@ -173,6 +129,8 @@ def app_server(run: Run, flags: list[str]) -> ServerApp:
     worker = Worker(run, lambda html: server.io_loop.add_callback(show, html))
     page = url_path_join(server.base_url, "explorer")
     socket = (f"{page}/socket", _Socket, {"worker": worker, "pages": pages})
-    server.web_app.add_handlers(".*", [(page, _Page), socket])
+    # Jupyter serves the working folder here, whatever its services.
+    files = (url_path_join(server.base_url, "files/.*"), Template404)
+    server.web_app.add_handlers(".*", [(page, _Page), socket, files])
     server.io_loop.add_callback(worker.start)
     return server

@@ -19,6 +19,7 @@ from gardenpath.circuits.labels import MIN_FIRINGS, assign_labels, firing_profil
 from gardenpath.data.contrasts import UNCLEAR
 from gardenpath.data.folds import Fold, transfer
 from gardenpath.data.label_table import feature_names
+from gardenpath.data.pairs import are_pairs
 from gardenpath.data.stimuli import VERSIONS, spaced, version
 from gardenpath.data.treebank import CLASSES
 from gardenpath.messages import InputError
@@ -36,6 +37,7 @@ Context = list[tuple[str, float]]  # tokens, each with a feature's activation on
 
 FEATURE = ["site", "feature"]
 _ABOUT = ["label", "evidence", "high"]
+_USERS = "your label"  # in place of evidence
 _CARDS_KEPT = 256
 _TOP_CONTEXTS, _QUANTILES, _WINDOW = 5, (0.75, 0.5, 0.25), (8, 3)
 _BARS, _TOKENS, _NEIGHBOURS = 20, 6, 3  # on a card
@@ -75,7 +77,8 @@ class Atlas:
         self._starting_labels = inputs.labels(run, lm, saes)
         profile = firing_profile(lm, saes, inputs.labelling_sentences(run))
         self.profile = profile.set_index(FEATURE)
-        high = assign_labels(profile).set_index(FEATURE)["high"]
+        self.automatic = assign_labels(profile).set_index(FEATURE)
+        high = self.automatic["high"]
         self._high, self._typical_high = high.to_dict(), high.groupby("site").median().to_dict()
         versions = (version(self.items, name) for name in reversed(VERSIONS))
         self.roles_of = {
@@ -91,6 +94,7 @@ class Atlas:
             for fold, circuit in zip(whole, circuits, strict=True)
         ]
         self.nodes = pd.concat(circuits, ignore_index=True).query(f"feature != {ERROR}")
+        self.in_circuits = set(_keys(self.nodes))
         self.edges = pd.concat(edges).sort_values("weight", key=abs, ascending=False)
         self._listed = self._to_label()
         self.open_label_file()
@@ -107,8 +111,11 @@ class Atlas:
             # The paper's format wants a token position: take the first item that has the role.
             prompts = encode(self.lm.vocabulary, found.fold.discovery)[::-1]
             places = {role: n for prompt in prompts for n, role in enumerate(prompt.roles)}
-            position = found.circuit["role"].map(places)
-            circuits.append(found.circuit.assign(condition=found.fold.condition, position=position))
+            nodes = found.circuit
+            if are_pairs(self.items):  # whose own labels differ by role, as a file's cannot
+                nodes = labelled(nodes.drop(columns=_ABOUT), self._starting_labels)
+            position = nodes["role"].map(places)
+            circuits.append(nodes.assign(condition=found.fold.condition, position=position))
         return circuits
 
     def _to_label(self) -> pd.DataFrame:
@@ -130,7 +137,7 @@ class Atlas:
 
     @property
     def groups(self) -> dict[str, list[Feature]]:
-        """The circuits' features, by their current label."""
+        """By their current label: the circuits' features, and any other that the user labelled."""
         self._follow_file()
         return self._groups
 
@@ -139,7 +146,11 @@ class Atlas:
             self._labels_from = self.annotations.table
             self._labels = _overridden(self._starting_labels, self._labels_from)
             self._row_of = {key: n for n, key in enumerate(_keys(self._labels))}
-            features = labelled(self.nodes[FEATURE].drop_duplicates(), self._labels)
+            named = self._labels[self._labels["site"].isin(self.saes.sites)]
+            is_reviewed = feature_names(named).isin(self.annotations.reviewed)
+            users = named[is_reviewed | (named["evidence"] == _USERS)]
+            features = pd.concat([self.nodes[FEATURE], users[FEATURE]]).drop_duplicates()
+            features = labelled(features, self._labels)
             self._groups = {
                 str(label): list(zip(own["site"], own["feature"], strict=True))
                 for label, own in features.groupby("label")
@@ -154,6 +165,10 @@ class Atlas:
 
     def about(self, site: str, feature: int) -> pd.Series:
         return self.labelled(pd.DataFrame({"site": [site], "feature": [feature]})).iloc[0]
+
+    def note(self, site: str, feature: int) -> str:
+        saved = self.annotations.of(site, feature)
+        return "" if saved is None else saved["Annotation"].strip()
 
     def high(self, site: str, feature: int) -> float:
         """What raising a feature means; its site's median if it never fires in the treebank."""
@@ -232,7 +247,7 @@ def _overridden(labels: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:
     changed = table["own"].notna() & (table["own"] != table["label"].fillna(UNCLEAR))
     return table.assign(
         label=table["own"].fillna(table["label"]),
-        evidence=table["evidence"].mask(changed, "your label"),
+        evidence=table["evidence"].mask(changed, _USERS),
     ).drop(columns="own")
 
 

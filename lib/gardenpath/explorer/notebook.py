@@ -31,7 +31,7 @@ class Explorer(anywidget.AnyWidget):
 
     def __init__(self, atlas: Atlas) -> None:
         super().__init__()
-        self.atlas, self.session = atlas, Session(atlas)
+        self.atlas, self.session = atlas, Session(atlas.run, atlas.lm, atlas.items, atlas)
         self.session.watchers.append(self._redraw)
         self.on_msg(self._receive)
         self._redraw()

@@ -9,11 +9,13 @@ import pandas as pd
 from gardenpath.circuits.edges import node_names
 from gardenpath.circuits.labels import HIGH
 from gardenpath.data import contrasts
+from gardenpath.data.pairs import are_pairs
 from gardenpath.data.stimuli import VERSIONS
 from gardenpath.explorer import rules
-from gardenpath.explorer.atlas import FEATURE, SEARCHES
+from gardenpath.explorer.atlas import SEARCHES
 from gardenpath.explorer.session import TABS, Session, name_of, script
 from gardenpath.explorer.templates import TEMPLATES
+from gardenpath.messages import InputError
 from gardenpath.show.theme import GP, GREY, NON_GP
 from gardenpath.sites import layer_of
 
@@ -29,6 +31,9 @@ _LABEL_COLORS = {
     contrasts.WORD: "#009E73",
 }
 _LISTED, _PER_CELL, _EDGES_PER_NODE = 25, 4, 2
+_READINGS = ["the garden path", "the other reading"]
+_STIMULI = 1_000  # in the menu
+_SMALLEST_GAP = 0.01  # in nats; a share of less would be mostly rounding
 _LEFT, _TOP, _ROW, _NODE, _NARROWEST, _LETTER = 58, 20, 21, 15, 56, 7  # pixels
 
 # Added here, since the theme is too slow an import for templates.py.
@@ -36,42 +41,95 @@ TEMPLATES.globals |= {"gp": GP, "non_gp": NON_GP, "grey": GREY}
 
 
 def render(session: Session) -> str:
-    atlas, state = session.atlas, session.state
-    shaded = session.members(state.shade or state.feature)
-    sentences = [each for each in (session.first, session.second) if each]
-    shading = [sentence.activation(shaded) for sentence in sentences]
-    table, unsaved = rules.rules_table(session)
-    saved = atlas.annotations.of(*state.feature)
+    state, items = session.state, session.items[:_STIMULI]
+    names = items["condition"].map(contrasts.title) + " " + items["item"] + ": " + items["text"]
+    is_shown = items["text"] == session.first.text
+    is_ready = session.has_atlas or state.tab == "Patch"
     return TEMPLATES.get_template("explorer.html").render(
         session=session,
         state=state,
-        atlas=atlas,
-        presets=_PRESETS,
+        stimuli=[(str(number), name) for number, name in enumerate(names)],
+        stimulus=str(is_shown.argmax()) if is_shown.any() else "",
         python=script(session) if state.show_python else "",
         tab_names=TABS,
-        tab=_TAB_CONTENTS[state.tab](session),
-        conditions=[(name, contrasts.title(name)) for name in atlas.items["condition"].unique()],
-        labels=list(
-            dict.fromkeys([*contrasts.LABELS, *atlas.annotations.table["Category"].unique()])
-        ),
-        shading=shading,
-        # One scale for both sentences, on which a trace of activation looks faint.
-        darkest=max([_usual(session), *(value for each in shading for value in each.values())]),
-        roles=rules.word_roles(session),
-        known_roles=rules.stimulus_roles(atlas.items),
-        rules=len(table),
-        unsaved=unsaved,
-        command=rules.causal_command(session) if rules.is_saved(session, table) else "",
-        about=atlas.about(*state.feature),
-        note="" if saved is None else saved["Annotation"],
+        tab=_TAB_CONTENTS[state.tab](session) if is_ready else None,
         name_of=name_of,
-        label_colors=_LABEL_COLORS,
+        **(_of_features(session) if session.has_atlas else {"atlas": None, "unsaved": {}}),
     )
+
+
+def _of_features(session: Session) -> dict[str, Any]:
+    atlas, state = session.atlas, session.state
+    shaded = session.members(state.shade or state.feature)
+    shading = []  # for each sentence and word, the shaded features' sum at each token
+    for prefix in filter(None, (session.first, session.second)):
+        sums = prefix.activations(shaded).sum().to_numpy()
+        shading.append({word: sums[prefix.places(word)].tolist() for word in prefix.words})
+    values = [value for words in shading for tokens in words.values() for value in tokens]
+    table, unsaved = rules.rules_table(session)
+    labels = [*contrasts.LABELS, *atlas.annotations.table["Category"].unique()]
+    is_known = state.feature in atlas.automatic.index
+    return {
+        "atlas": atlas,
+        "presets": _PRESETS,
+        "conditions": [(name, contrasts.title(name)) for name in atlas.items["condition"].unique()],
+        "labels": list(dict.fromkeys(labels)),
+        "shading": shading,
+        # One scale for both sentences, on which a trace of activation looks faint.
+        "darkest": max([_usual(session), *values]),
+        "roles": rules.word_roles(session),
+        "known_roles": rules.stimulus_roles(atlas.items),
+        "rules": len(table),
+        "unsaved": unsaved,
+        "can_replace": state.problems.get("rules", "").endswith(rules.REPLACEABLE),
+        "command": rules.causal_command(session) if rules.is_saved(session, table) else "",
+        "about": atlas.about(*state.feature),
+        "automatic": atlas.automatic.loc[state.feature] if is_known else None,
+        "label_colors": _LABEL_COLORS,
+    }
 
 
 def _usual(session: Session) -> float:
     state = session.state
     return 1e-9 if state.shade else session.atlas.high(*state.feature) / HIGH
+
+
+def _suggestions(session: Session) -> dict[str, Any]:
+    """For want of a second sentence: if the first is a stimulus, its other versions."""
+    text, versions = session.first.text, session.items.filter([f"sentence_{v}" for v in VERSIONS])
+    own = versions[versions.eq(text).any(axis=1)].head(1).to_numpy().ravel()
+    return {"suggestions": [each for each in dict.fromkeys(own) if each and each != text]}
+
+
+def patch(session: Session) -> dict[str, Any]:
+    state, first, second = session.state, session.first, session.second
+    try:
+        session.lm.require_sites()
+        if second is None:
+            return _suggestions(session)
+        if abs(first.unclamped.log_odds - second.unclamped.log_odds) < _SMALLEST_GAP:
+            raise InputError(
+                "The two sentences give nearly the same log odds, so there is no gap for a copy "
+                "to close. Cut them later, or choose other continuations."
+            )
+        sites = "embed,resid" if state.mapped == "resid" else state.mapped
+        layers = _cells(first.patched(second, sites, None))
+    except InputError as error:
+        return {"problem": str(error)}
+    partners = first.partners(second)
+    has_heads = any(cell["role"] == state.word for cell in layers[0])
+    heads = _cells(first.patched(second, "head", state.word)) if has_heads else []
+    return {"layers": layers, "heads": heads, "partners": partners}
+
+
+def _cells(patched: pd.DataFrame) -> list[list]:
+    """A map's rows, with the last layer on top. A share is that of the copy into the first."""
+    cells = patched.assign(
+        share=patched["moved_first"] / patched["gap"],
+        both_ways=patched["moved"] / patched["gap"],
+        layer=patched["site"].map(layer_of),
+    )
+    return [row.to_dict("records") for _, row in cells.groupby("layer")][::-1]
 
 
 def features(session: Session) -> dict[str, Any]:
@@ -101,27 +159,39 @@ def features(session: Session) -> dict[str, Any]:
 
 
 def compare(session: Session) -> dict[str, Any]:
+    """The values at just the tokens that an interchange copies, which are matched from the end."""
     state, first, second = session.state, session.first, session.second
     if second is None:
-        versions = session.atlas.items.filter([f"sentence_{name}" for name in VERSIONS])
-        own = versions[versions.eq(first.text).any(axis=1)].head(1).to_numpy().ravel()
-        return {"suggestions": [text for text in own if text and text != first.text]}
-    ours, theirs = (
-        sentence.active[sentence.active["role"] == word].set_index(FEATURE)["activation"]
-        for sentence, word in ((first, state.word), (second, state.other_word))
-    )
-    both = pd.concat({"first": ours, "second": theirs}, axis=1).fillna(0.0).reset_index()
-    both = session.atlas.labelled(both)
-    in_circuit = both.merge(session.atlas.nodes[FEATURE].drop_duplicates())
-    labels = in_circuit.groupby("label", as_index=False)[["first", "second"]].sum()
-    return {"labels": _most_different(labels), "features": _most_different(both)}
+        return _suggestions(session)
+    sides = {"first": (first, state.word), "second": (second, state.other_word)}
+    count = min(len(prefix.places(word)) for prefix, word in sides.values())
+    values, tokens = {}, []
+    for side, (prefix, word) in sides.items():
+        places = prefix.places(word)
+        pieces = session.lm.vocabulary.pieces([prefix.prompt.ids[place] for place in places])
+        alone = len(places) - count
+        values[side] = prefix.activations()[places[alone:]].set_axis(range(count), axis=1)
+        tokens.append((pieces[:alone], pieces[alone:]))
+    if not count:
+        return {"labels": [], "features": [], "tokens": tokens}
+    both = pd.concat(values, axis=1).fillna(0.0)
+    label_of = {each: label for label, own in session.atlas.groups.items() for each in own}
+    labels = both.groupby(both.index.map(label_of.get).rename("label")).sum()
+    features = session.atlas.labelled(_most_different(both)).to_dict("records")
+    return {
+        "labels": _most_different(labels).to_dict("records"),
+        "features": features,
+        "tokens": tokens,
+    }
 
 
-def _most_different(table: pd.DataFrame) -> list:
-    table = table.assign(gap=(table["first"] - table["second"]).abs())
+def _most_different(table: pd.DataFrame) -> pd.DataFrame:
+    """From a column for each side and token, to a list of values in `first` and in `second`."""
+    gap = (table["first"] - table["second"]).abs().max(axis=1)
     # Words with the same prefix differ by rounding alone.
-    table = table[table["gap"] > 1e-3 * table[["first", "second"]].max(axis=1)]
-    return table.nlargest(_LISTED, "gap").to_dict("records")
+    table = table.loc[gap[gap > 1e-3 * table.max(axis=1)].nlargest(_LISTED).index]
+    lists = {side: table[side].to_numpy().tolist() for side in ("first", "second")}
+    return pd.DataFrame(lists, table.index).reset_index()
 
 
 def circuit(session: Session) -> dict[str, Any]:
@@ -150,7 +220,8 @@ def circuit(session: Session) -> dict[str, Any]:
         (ends[source], ends[target], weight / strongest)
         for source, target, weight in edges[["source", "target", "weight"]].to_numpy()
     ]
-    return {"map": drawn, "edges": lines, "count": len(whole)}
+    sides = ["the good word", "the bad one"] if are_pairs(atlas.items) else _READINGS
+    return {"map": drawn, "edges": lines, "count": len(whole), "sides": sides}
 
 
 def search(session: Session) -> dict[str, Any]:
@@ -171,6 +242,7 @@ def annotate(session: Session) -> dict[str, Any]:
 
 
 _TAB_CONTENTS: dict[str, Callable[[Session], dict[str, Any]]] = {
+    "Patch": patch,
     "Features": features,
     "Compare": compare,
     "Circuit": circuit,

@@ -26,6 +26,10 @@ def share(value: float) -> str:
     return f"{value:.3f}" if value >= 0.01 else f"{value:#.2g}"
 
 
+def by_token(values: list[float]) -> str:
+    return " · ".join(f"{value:.2f}" for value in values)
+
+
 def visible(token: str) -> str:
     return token.replace("\n", "↵")
 
@@ -37,7 +41,7 @@ TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters |= {"share": share, "visible": visible}
+TEMPLATES.filters |= {"share": share, "by_token": by_token, "visible": visible}
 TEMPLATES.globals |= {"does": does, "script": Markup(SCRIPT), "style": Markup(STYLE)}
 
 

@@ -2,6 +2,7 @@
 
 An item is a table row with `item`, `condition`, `cluster`, `text`, `roles` (one a word) and
 `continuations`. A true `template` column marks text that already holds its special tokens.
+Words are divided at spaces, unless `word_starts` gives their character offsets.
 """
 
 from collections.abc import Iterator, Sequence
@@ -56,10 +57,11 @@ def encode(vocabulary: Vocabulary, items: pd.DataFrame) -> list[Prompt]:
         name = f"{item.get('condition', '')} item {item.get('item', index)}".strip()
         # Joining tables with and without the column leaves gaps in it, and NaN is true.
         template = pd.notna(item.get("template")) and bool(item["template"])
-        text = item["text"]
+        text, starts = item["text"], item.get("word_starts")
+        starts = starts if isinstance(starts, tuple) else None
         try:
-            _check_item(item, len(prompts[0].continuations) if prompts else None)
-            tokens, endings = vocabulary.branch(text, item["continuations"], template)
+            _check_item(item, starts, len(prompts[0].continuations) if prompts else None)
+            tokens, endings = vocabulary.branch(text, item["continuations"], template, starts)
         except InputError as error:
             problems.append(f"{name}: {error}")
             continue
@@ -91,13 +93,16 @@ def describe_joins(vocabulary: Vocabulary, items: pd.DataFrame) -> list[str]:
     ]
 
 
-def _check_item(item: dict[Any, Any], expected_continuations: int | None) -> None:
+def _check_item(
+    item: dict[Any, Any], starts: Sequence[int] | None, expected_continuations: int | None
+) -> None:
     text, roles, endings = item["text"], item["roles"], item["continuations"]
     if not isinstance(text, str) or not text.strip():
         raise InputError("The prefix is empty, or is not text. Give at least one word.")
-    if not _are_texts(roles) or not _fit(roles, len(text.split())):
+    words = len(starts or text.split())
+    if not _are_texts(roles) or not _fit(roles, words):
         raise InputError(
-            f"{text!r} needs one role for each of its {len(text.split())} words, but has {roles!r}. "
+            f"{text!r} needs one role for each of its {words} words, but has {roles!r}. "
             "To change the wording, edit the sentence columns and call load_stimuli on the table."
         )
     if not _are_texts(endings):

@@ -76,7 +76,7 @@ def sentence_surprisal(
     regions = _regions(lm, words)
     opening = regions["region"].isin({own[0] for own in sentences.regions})
     if opening.any() and lm.vocabulary.document_start and not lm.vocabulary.bos:
-        started = _with_start_token(lm)
+        started = with_start_token(lm)
         again = _regions(started, sentences.words(word_surprisal(started, sentences.texts)))
         regions.loc[opening] = again[opening]
     return words, regions
@@ -84,10 +84,10 @@ def sentence_surprisal(
 
 def reader_of(lm: LanguageModel, sentences: Sentences) -> LanguageModel:
     """The model as it must read these sentences for their predictions to be judged."""
-    return _with_start_token(lm) if compares_first_words(sentences) else lm
+    return with_start_token(lm) if compares_first_words(sentences) else lm
 
 
-def _with_start_token(lm: LanguageModel) -> LanguageModel:
+def with_start_token(lm: LanguageModel) -> LanguageModel:
     started = copy(lm)  # it shares the network
     started.vocabulary = lm.vocabulary.with_start_token()
     return started

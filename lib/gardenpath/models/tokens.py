@@ -180,19 +180,21 @@ class Vocabulary:
         return self.tokenizer.unk_token_id
 
     def branch(
-        self, text: str, continuations: Sequence[str], template: bool = False
+        self,
+        text: str,
+        continuations: Sequence[str],
+        template: bool = False,
+        word_starts: Sequence[int] | None = None,
     ) -> tuple[Tokens, list[tuple[int, ...]]]:
         """The tokens of `text` that stay as they are before every continuation, and each one's
         further tokens. "does" and "n't" become "doesn" and "'t", so they branch before "does"."""
-        own, *whole = (
-            self.encode(text + ending, template=template).require_known()
-            for ending in ("", *continuations)
-        )
+        own = self.encode(text, word_starts, template).require_known()
+        whole = [self.encode(text + end, None, template).require_known() for end in continuations]
         shared = len(commonprefix([tokens.ids for tokens in (own, *whole)]))
         if not shared:  # nothing would predict the first token
             if template:
                 raise InputError(f"{text!r} shares no token with its continuations.")
-            return self.with_start_token().branch(text, continuations)
+            return self.with_start_token().branch(text, continuations, False, word_starts)
         if any(len(tokens.ids) == shared for tokens in whole):
             raise InputError(f"A continuation adds no token to {text!r}. Give it a word or a mark.")
         return Tokens(own.ids[:shared], own.words[:shared]), [each.ids[shared:] for each in whole]

@@ -39,9 +39,19 @@ _PLAIN_WORDS = r"[^!-,./0-9:-@\[-^`{-~]*"  # no digits, and no ASCII punctuation
 _FORMULA = re.compile(rf"'*(?:[=@\t\r]|[+-](?!(?:{_SIGNED_NUMBER}|{_PLAIN_WORDS})\Z))")
 
 
+def user_path(name: str | Path) -> Path:
+    """With `~` as the home folder."""
+    try:
+        if "\0" not in str(name):
+            return Path(name).expanduser()
+    except RuntimeError:  # as for ~name, if there is no such user
+        pass
+    raise InputError(f"{str(name)!r} cannot name a file. For your home folder, begin it with ~/.")
+
+
 def split_sheet(source: str | Path) -> tuple[Path, str | None]:
     """The file that a user's path names, and the sheet in `FILE.xlsx#Sheet`."""
-    path = Path(source).expanduser()
+    path = user_path(source)
     if named := re.fullmatch(r"(.+?\.xls[xm])#(.*)", path.name, re.IGNORECASE):
         return path.with_name(named[1]), named[2]
     return path, None

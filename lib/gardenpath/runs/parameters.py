@@ -12,7 +12,7 @@ import numpy as np
 
 from gardenpath.messages import InputError
 from gardenpath.runs.declarations import CHAPTERS
-from gardenpath.runs.files import InputFile, fingerprint, input_hash, split_sheet
+from gardenpath.runs.files import InputFile, fingerprint, input_hash, split_sheet, user_path
 from gardenpath.runs.model_names import GEMMA, HUB_IDS, PYTHIA, hub_id, is_folder, short_name
 from gardenpath.sites import SYNTAX, parse_terms
 
@@ -100,7 +100,7 @@ def _declared(default: Any = "", valid: str = "", choices: tuple[str, ...] = ())
 
 
 def _writable(folder: str) -> bool:
-    path = Path(folder).expanduser().absolute()
+    path = user_path(folder).absolute()
     nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
     return bool(folder) and nearest.is_dir() and os.access(nearest, os.W_OK)
 

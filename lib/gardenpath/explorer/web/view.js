@@ -72,6 +72,8 @@ function render({ model, el }) {
   function mark() {
     el.setAttribute("aria-busy", waiting.size > 0);
     const sentences = [...page.querySelectorAll("[data-sentence] input")];
+    for (const menu of page.querySelectorAll("[data-confirm]"))
+      menu.parentNode.toggleAttribute("data-unconfirmed", typing.has(menu));
     el.toggleAttribute("data-unsent", sentences.some((field) => typing.has(field)));
   }
 
@@ -95,18 +97,29 @@ function render({ model, el }) {
     typing.add(target);
     mark();
   });
-  for (const name of ["change", "focusout"])
-    el.addEventListener(name, ({ target }) => typing.has(target) && sendFields(target));
+  // Keys change a closed menu at every step. Where that matters, it waits as a text box does.
+  let browsing = false;
+  for (const name of ["keyup", "pointerdown"]) el.addEventListener(name, () => (browsing = false));
+  el.addEventListener("change", ({ target }) => typing.has(target) && !browsing && sendFields(target));
+  el.addEventListener("focusout", ({ target }) => {
+    browsing = false;
+    if (typing.has(target)) sendFields(target);
+  });
+  let clicked;
   el.addEventListener("click", (event) => {
     const button = event.target.closest("button[data-action], [role=button]");
-    // The second click of a double click lands on whatever the first one brought up.
-    if (button && event.detail < 2) send(JSON.parse(button.dataset.action));
+    if (event.detail < 2) clicked = button?.dataset.action;
+    // A quick further click counts only on the same control, not on whatever the first brought up.
+    if (button && button.dataset.action === clicked) send(JSON.parse(clicked));
   });
   el.addEventListener("keydown", (event) => {
     const { target, key } = event;
     const group = target.closest("[data-arrows]");
-    if (key === "Enter" && target.matches("input[type=text]")) {
+    browsing = target.matches("[data-confirm]") && !event.altKey && ![" ", "Enter"].includes(key);
+    if (key === "Enter" && (target.matches("input[type=text]") || typing.has(target))) {
       if (!event.isComposing) sendFields(target);
+    } else if (key === "Escape" && typing.delete(target)) {
+      draw();
     } else if (["Enter", " "].includes(key) && target.matches("button, [role=button]")) {
       if (!event.repeat) send(JSON.parse(target.dataset.action));
     } else if (group && key in ARROWS) {
@@ -120,7 +133,10 @@ function render({ model, el }) {
 
   model.on("change:html", draw);
   model.on("msg:custom", (answer) => {
-    if (!waiting.delete(answer.answered)) return;
+    if (answer.reconnected && waiting.size) {
+      waiting.clear(); // their answers went with the connection
+      failure.textContent = "The connection dropped during your last step. Check that it took effect.";
+    } else if (!waiting.delete(answer.answered)) return;
     failure.textContent = answer.failure ?? failure.textContent;
     draw();
   });
