@@ -11,7 +11,7 @@ from running import options, start
 
 @contextmanager
 def serving(folder, *flags, env=None, **parameters):
-    """Yield the explorer's address, token included."""
+    """Yield the address that the explorer prints, token included."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -29,11 +29,10 @@ def serving(folder, *flags, env=None, **parameters):
     command = ["gardenpath", "explore", "--no-browser", "--port", port, *flags]
     server = start(*command, *options(**parameters), cwd=folder, env=env)
     try:
-        pattern = re.compile(r"(http://127.0.0.1:\d+/\w+)(\?token=\w+)")
-        base, token = next(filter(None, map(pattern.search, server.stdout))).groups()
+        pattern = re.compile(r"http://127.0.0.1:\d+/\S+\?token=\w+")
+        address = next(filter(None, map(pattern.search, server.stdout)))[0]
         threading.Thread(target=server.stdout.read, daemon=True).start()  # a full pipe would block
-        copies = [] if "--app" in flags else folder.glob("explore-*.ipynb")
-        yield base + "".join(f"/tree/{copy.name}" for copy in copies) + token
+        yield address
     finally:
         for process in [*psutil.Process(server.pid).children(recursive=True), server]:
             process.kill()

@@ -7,6 +7,7 @@ from bs4 import BeautifulSoup
 from gardenpath import inputs
 from gardenpath.explorer.actions import perform
 from gardenpath.explorer.page import render
+from gardenpath.explorer.preparing import Preparation
 from gardenpath.explorer.session import Session
 from gardenpath.runs.run import Run
 from gardenpath.searching import search
@@ -15,9 +16,10 @@ from gardenpath.searching import search
 class Screen:
     """Like the widget, but it draws only the pages that a test looks at."""
 
-    def __init__(self, atlas):
-        self.atlas, self.session = atlas, Session(atlas.run, atlas.lm, atlas.items, atlas)
-        self.session.state.tab = "Features"
+    def __init__(self, atlas, session=None):
+        self.atlas = atlas
+        self.session = session or Session(atlas.run, atlas.lm, atlas.items, atlas)
+        self.session.state.tab = "Features" if atlas else "Patch"
         self._drawn = lru_cache(1)(lambda: render(self.session))
         self.session.watchers.append(self._drawn.cache_clear)
 
@@ -36,6 +38,12 @@ def loaded(notebook, model, **given):
     run = Run.of(notebook, settings | given)
     lm = inputs.model(run)
     return run, lm, inputs.dictionaries(run, lm)[0], inputs.items(run)
+
+
+def without_dictionaries(lm, **given):
+    run = Run.of("explore", {"model": lm.origin[0], "scale": "smoke", "seed": 99} | given)
+    items = inputs.items(run)
+    return Screen(None, Session(run, lm, items, Preparation(run, lm, items, lambda: None)))
 
 
 def searched(run, lm, saes, items):

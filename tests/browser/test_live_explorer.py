@@ -2,6 +2,7 @@ import re
 
 import pandas as pd
 import pytest
+import standins
 from gardenpath.circuits.steering import typed_item
 from gardenpath.explorer.templates import share
 from gardenpath.models.scoring import score
@@ -21,7 +22,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def app(folder, tiny_folder):
-    with serving(folder, "--app", model=tiny_folder, **SETTINGS) as address:
+    env = {"GARDENPATH_CACHE": str(folder / "cache")}
+    with serving(folder, "--app", env=env, model=tiny_folder, **SETTINGS) as address:
         yield address
 
 
@@ -41,6 +43,11 @@ def page(browser):
 def opened(page, app):
     page.goto(app)
     page.locator(".gpx-result").wait_for(timeout=300_000)
+    click(page, "Features", "tab")
+    if page.get_by_role("button", name="Train dictionaries").count():
+        click(page, "Train dictionaries")
+    page.locator(".gpx-card").wait_for(timeout=300_000)
+    type_in(page, "Other sentence", "")
     type_in(page, "Sentence", "The dog")  # which clears any edits
     type_in(page, "Sentence", SENTENCE)
     return page
@@ -51,11 +58,27 @@ def unedited(lm):
     return [share(scores[column][0]) for column in ("p_gp", "p_non_gp")]
 
 
-def test_the_app_shows_progress_and_needs_its_token(page, app):
+def test_the_app_patches_at_once_and_keeps_its_edits_while_it_trains(page, app):
     page.goto(app)
-    expect(page.get_by_role("progressbar").first).to_be_visible()
-    expect(page.locator(".gpx-result")).to_be_visible(timeout=300_000)
-    assert page.request.get(app.replace("/explorer", "/api/kernels")).status == 404
+    page.locator(".gpx-result").wait_for(timeout=300_000)
+    type_in(page, "Sentence", "The horse raced past the barn fell.")
+    type_in(page, "Other sentence", "The horse ridden past the barn fell.")
+    click(page, "resid_2 at word 6")  # the last layer, at the last word
+    other = page.locator("[role=tabpanel] b").nth(1).inner_text()
+    edited = page.locator(".gpx-result > div").last
+    expect(edited).to_contain_text(f"Log odds {other}")
+    click(page, "Features", "tab")
+    click(page, "Train dictionaries")
+    expect(page.get_by_role("progressbar").or_(page.locator(".gpx-card")).first).to_be_visible()
+    expect(page.locator(".gpx-card")).to_be_visible(timeout=300_000)
+    expect(edited).to_contain_text(f"Log odds {other}")
+
+
+def test_the_app_serves_no_files_and_needs_its_token(page, app, folder):
+    page.goto(app)
+    (folder / "private.txt").write_text("private")
+    for path in ("/api/kernels", "/files/private.txt", "/api/contents/private.txt"):
+        assert page.request.get(app.replace("/explorer", path)).status == 404
     page.context.clear_cookies()
     page.reload()
     assert "/login" in page.url
@@ -71,7 +94,7 @@ def test_the_app_shows_progress_and_needs_its_token(page, app):
 def test_the_keyboard_steers_and_a_reload_loses_nothing(opened, lm):
     page, numbers = opened, opened.locator(".gpx-result .gpx-bars b")
     expect(numbers).to_have_text(unedited(lm) * 2)
-    for key in ["Tab"] * 3 + ["ArrowLeft", "Enter"] + ["Tab"] * 3 + ["ArrowRight"] * 4:
+    for key in ["Tab"] * 7 + ["ArrowLeft", "Enter"] + ["Tab"] * 3 + ["ArrowRight"] * 4:
         page.keyboard.press(key)
     settled(page)
     expect(page.locator(".gpx-presets input").nth(1)).to_be_focused()
@@ -109,9 +132,13 @@ def test_refusals_are_in_sight_and_old_results_are_marked(opened):
 
 def test_every_tab_fits_and_follows_the_colour_scheme(opened):
     page = opened
+    type_in(page, "Other sentence", "After the dog slept the bouillabaisse")
+    click(page, "Add its slider")
     for tab in page.get_by_role("tab").all_inner_texts():
         click(page, tab, "tab")
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        for width in (320, 1024):
+            page.set_viewport_size({"width": width, "height": 768})
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), tab
     box = page.get_by_role("textbox", name="Note")
     for scheme, sign in (("light", -1), ("dark", 1)):
         page.emulate_media(color_scheme=scheme)
@@ -146,10 +173,69 @@ def test_labels_and_edits_made_in_the_app_run_in_causal(opened, folder):
     page.get_by_role("slider", name=name).fill("1.5")
     expect(page.locator(".gpx-edits li")).to_have_count(2)
     click(page, "Save 1 rule")
-    finish(start(*page.locator(".gpx-command").inner_text().split(), cwd=folder))
+    env = {"GARDENPATH_CACHE": str(folder / "cache")}
+    finish(start(*page.locator(".gpx-command").inner_text().split(), cwd=folder, env=env))
     features = table(folder, "causal", "features")
     assert set(features["site"] + "/" + features["feature"].astype(str)) == {name}
     assert set(features["label"]) == {"subject detector"}
+
+
+def test_keys_only_browse_the_labels_and_every_quick_skip_counts(opened):
+    page, card = opened, opened.locator(".gpx-card")
+    click(page, "Annotate", "tab")
+    place = int(page.locator(".gpx-progress").inner_text().split()[1])
+    page.get_by_role("button", name="Skip").click(click_count=3)
+    expect(page.locator(".gpx-progress")).to_contain_text(f"Feature {place + 3} of")
+    menu = card.get_by_role("combobox", name="Label")
+    before = menu.input_value()
+    for last in ("Escape", "Enter"):
+        menu.press("ArrowUp" if before == "no activations" else "ArrowDown")
+        settled(page)
+        assert menu.input_value() != before and "Undo" not in card.inner_text()
+        menu.press(last)
+        settled(page)
+        assert (menu.input_value() == before) == (last == "Escape")
+    click(page, f"Undo, back to “{before}”")
+    expect(menu).to_have_value(before)
+
+
+def test_a_dropped_connection_comes_back_with_the_edits(page, app):
+    sockets = []
+    page.route_web_socket(
+        "**/socket", lambda ours: sockets.append((ours, ours.connect_to_server()))
+    )
+    page.goto(app)
+    type_in(page, "Sentence", "A cat sat")
+    for end in sockets[0]:
+        end.close()
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    expect(page.get_by_text("Reconnecting")).to_be_hidden()
+    click(page, "cat")
+    expect(page.get_by_text("Likely after “cat”")).to_be_visible()
+
+
+def test_published_dictionaries_on_another_architecture_link_and_script(page, tmp_path):
+    env = standins.narrow_gemma(tmp_path)
+    settings = {"model": "gemma-2-2b", "scale": "smoke", "sites": "attn_17,resid_20"}
+    with serving(tmp_path, "--app", env=env, **settings) as address:
+        page.goto(address)
+        page.locator(".gpx-result").wait_for(timeout=300_000)
+        type_in(page, "Other sentence", "While the ranger slept, the deer")
+        click(page, "head_3_1 at word 6")
+        click(page, "Features", "tab")
+        click(page, "Load the published dictionaries")
+        page.locator(".gpx-card").wait_for(timeout=300_000)
+        type_in(page, "Open by name", "attn_17/7")
+        expect(page.get_by_role("link", name="Neuronpedia")).to_have_attribute(
+            "href", "https://www.neuronpedia.org/gemma-2-2b/17-gemmascope-att-16k/7"
+        )
+        page.locator(".gpx-presets input").first.press("End")
+        click(page, "Show Python")
+        shown = page.locator(".gpx-result > div").last.inner_text()
+        code = page.locator(".gpx-code").inner_text()
+    printed = finish(start("python", "-c", code, cwd=tmp_path, env=env))
+    log_odds = float(re.search(r"log_odds=(.*)\)", printed)[1])
+    assert "clamped, 1 copied" in shown and f"Log odds {log_odds:+.2f}" in shown
 
 
 def test_the_notebook_works_before_and_after_a_reload(page, tmp_path, tiny_folder, lm):

@@ -56,9 +56,10 @@ def test_the_authors_format_as_coded_and_as_described(tmp_path, monkeypatch):
 def test_annotations_resume_and_keep_what_others_wrote(tmp_path):
     path = tmp_path / "labels.csv"
     first, second = (Annotations(path, NODES, {"resid_1": "0123"}, False) for _ in range(2))
-    first.record("resid_1", 3, OBJECT, "=a, “note”")
+    first.record("resid_1", 3, OBJECT)
+    first.record_note("resid_1", 3, OBJECT, "=a, “note”")
     path.write_text(pd.read_csv(path, dtype=str).assign(Mine="kept").to_csv(index=False, sep=";"))
-    second.record("resid_1", 8, WORD, "")
+    second.record("resid_1", 8, WORD)
     reopened = Annotations(path, NODES[:1], {"resid_1": "0123"}, False)
     assert list(reopened.of("resid_1", 3)[["Category", "Annotation", "Mine"]]) == [
         OBJECT,

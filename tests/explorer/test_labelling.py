@@ -5,7 +5,7 @@ from gardenpath.circuits.label_files import load_labels
 from gardenpath.data.label_table import feature_names
 from gardenpath.explorer.atlas import Atlas
 from gardenpath.messages import InputError
-from screen import button, loaded, press, searched, text
+from screen import button, loaded, page, press, searched, text
 
 
 def sheet():
@@ -126,3 +126,33 @@ def test_the_file_lists_the_halves_features_and_an_older_one_is_completed(tiny_f
     assert "causal takes them to be unclear" in atlas.annotations.gaps[0]
     atlas.annotations.complete()
     assert needed <= set(sheet().index) and not atlas.annotations.gaps
+
+
+def test_relabelling_keeps_the_automatic_label_in_sight_and_can_be_undone(annotating):
+    explorer, name = annotating
+    before, feature = sheet(), explorer.session.state.feature
+    automatic = explorer.atlas.about(*feature)["label"]
+    explorer.do("relabel", feature, "one")
+    explorer.do("relabel", feature, "two")
+    assert f"Automatic label: {automatic}" in text(explorer, ".gpx-card")
+    undo = button(explorer, "Undo, back to “one”")
+    explorer.do(*undo)
+    explorer.do(*undo)
+    assert set(sheet().loc[[name], "Category"]) == {"one"}
+    press(explorer, f"Undo, back to “{automatic}”")
+    assert sheet().equals(before) and "Undo" not in text(explorer, ".gpx-card")
+
+
+def test_a_refused_note_stays_in_its_box_and_no_note_is_a_review(annotating):
+    explorer, name = annotating
+    before, feature = sheet(), explorer.session.state.feature
+    explorer.do("note", feature, "")
+    assert sheet().equals(before)
+    change(name, Annotation="theirs")
+    explorer.do("note", list(feature), "mine")
+    explorer.do("open_tab", "Features")
+    assert "theirs" in text(explorer, "[role=alert]")
+    assert page(explorer).select_one("[aria-label=Note]")["value"] == "mine"
+    explorer.do("note", feature, "mine")
+    assert list(sheet().loc[[name]].iloc[0][["Annotation", "Reviewed"]]) == ["mine", "no"]
+    assert "is not saved" not in text(explorer, ".gpx-card")

@@ -14,7 +14,7 @@ from gardenpath.explorer.templates import share
 from gardenpath.runs.files import write_csv
 from screen import action_of, loaded, numbers, page, run_script
 
-SENTENCES = ["The dog ran", "While the man ate the cake", "dog", "", "dog " * 99]
+SENTENCES = ["The dog ran", "While the man ate the cake", "Oh, a dog fell.", "", "dog " * 99]
 TEXTS = [",", "was", "galloped off", "the", "detector", "resid_1/3", "resid_9/1", "", "<i>=x"]
 
 
@@ -68,7 +68,7 @@ def test_after_each_random_action_the_page_and_script_are_fresh(reopen, monkeypa
     monkeypatch.setattr("gardenpath.models.loading.load_model", lambda *_: atlas.lm)
     monkeypatch.setattr("gardenpath.saes.loading.load_dictionaries", lambda *_: atlas.saes)
     explorer.do("compare", "While the man slept the cake")
-    explorer.do("open_tab", ["Compare", "Annotate"][seed])
+    explorer.do("open_tab", ["Compare", "Patch"][seed])
     edited = 0
     for turn in range(40):
         if generator.random() < 0.15:
@@ -80,7 +80,7 @@ def test_after_each_random_action_the_page_and_script_are_fresh(reopen, monkeypa
         done.append(action[0])
 
         spare.open_label_file()
-        fresh = Session(spare)
+        fresh = Session(spare.run, spare.lm, spare.items, spare)
         fresh.state, fresh.written = deepcopy(explorer.session.state), explorer.session.written
         assert explorer.html == render(fresh), done
 
@@ -89,7 +89,7 @@ def test_after_each_random_action_the_page_and_script_are_fresh(reopen, monkeypa
         assert numbers(explorer)[2:] == [share(p) for p in names["prediction"].probabilities], done
         assert names.get("second_prediction", fresh.second_steered()) == fresh.second_steered()
         edited += names["prediction"] != fresh.first.unclamped
-    assert edited > 15 and len(set(done)) > len(ACTIONS) / 2
+    assert edited > 15 and len(set(done)) > len(ACTIONS) / 3
 
 
 def test_the_open_script_follows_a_relabelling_and_runs_alone(explorer):

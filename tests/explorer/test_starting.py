@@ -8,7 +8,7 @@ from gardenpath.cli.main import main
 from gardenpath.cli.run import Job
 from gardenpath.explorer.app import Worker
 from gardenpath.messages import InputError
-from running import finish, start
+from running import ROOT, finish, start
 
 
 def test_a_reused_copy_keeps_its_cells_and_takes_the_new_parameters(tmp_path, monkeypatch):
@@ -67,20 +67,38 @@ def test_root_is_told_how_to_start_jupyterlab(tmp_path):
     assert "add --allow-root" in refusal(tmp_path)
 
 
-def test_the_app_says_why_it_cannot_start_and_tries_again(shared_atlas, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("stimuli", str(ROOT / "data_csv/examples/reading.csv"), "holds whole sentences"),
+        ("stimuli", str(ROOT / "data_csv/lexicon.csv"), "lexicon.csv"),
+        ("annotations", "~no such user/labels.csv", "cannot name a file"),
+    ],
+)
+def test_a_bad_file_is_refused_before_the_server_starts(name, value, message, capsys, monkeypatch):
+    monkeypatch.setattr("gardenpath.cli.explore._app", lambda *_: pytest.fail("it started"))
+    assert main(["explore", "--app", "-p", name, value]) == 2 and message in capsys.readouterr().err
+
+
+def test_the_app_works_before_its_features_and_tries_them_again(
+    shared_atlas, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "labels.csv").write_text("Feature,Category\nnonsense,subject\n")
     pages = queue.SimpleQueue()
 
     def shown_until(text):
-        shown = ""
-        while text not in shown:
-            shown += pages.get(timeout=300)
+        while text not in (shown := pages.get(timeout=300)):
+            pass
         return shown
 
     worker = Worker(shared_atlas.run, pages.put)
     worker.start()
-    assert "Loading or training dictionaries" in shown_until("row 2, Feature")
+    assert "gpx-card" not in shown_until("gpx-result")
+    for action in (["read", "A dog fell.", ",", "was"], ["open_tab", "Annotate"]):
+        worker.submit({"id": 1, "action": action})
+    assert "Try again" in shown_until("row 2, Feature")  # cached dictionaries need no asking
     (tmp_path / "labels.csv").unlink()
-    worker.submit({"id": 1, "action": ["refresh"]}, lambda _: None)
-    assert "Unedited" in shown_until("gpx-result")
+    worker.submit({"id": 2, "action": ["prepare"]})
+    shown = shown_until("gpx-card")
+    assert "Feature 1 of" in shown and "A dog fell." in shown

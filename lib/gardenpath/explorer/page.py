@@ -119,7 +119,8 @@ def patch(session: Session) -> dict[str, Any]:
     partners = first.partners(second)
     has_heads = any(cell["role"] == state.word for cell in layers[0])
     heads = _cells(first.patched(second, "head", state.word)) if has_heads else []
-    return {"layers": layers, "heads": heads, "partners": partners}
+    uneven = [a for a, b in partners.items() if len(first.places(a)) != len(second.places(b))]
+    return {"layers": layers, "heads": heads, "partners": partners, "uneven": uneven}
 
 
 def _cells(patched: pd.DataFrame) -> list[list]:
