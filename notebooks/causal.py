@@ -76,7 +76,7 @@ sets = gp.inputs.dictionaries(run, lm)
 #    Those whose mean effect passes `threshold` form the **circuit**.
 # 2. **Label.** Name each feature from where it fires in a treebank, never from its effect.
 # 3. **Choose clamps** against the model's preference: **raise** some labels' features, with
-#    automatic labels to twice their usual activation, and set others to **zero**.
+#    automatic labels to at least twice their usual activation, and set others to **zero**.
 #
 # Dictionaries trained from different random starts share few features. With `repeats`, each
 # **set** of dictionaries is searched, labelled and tested separately, and charts mark each with ◇.

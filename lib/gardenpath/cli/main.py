@@ -15,7 +15,7 @@ _YOURS = {
     "check": "Show how a file of stimuli, questions, labels or rules is read.",
     "run": "Execute notebooks, for each model, revision and seed.",
     "report": "Write finished runs into one offline HTML file.",
-    "explore": "Open the feature explorer, as an app or in JupyterLab.",
+    "explore": "Open the explorer, as an app or in JupyterLab.",
     "cache": "List, remove or export what is cached.",
 }
 _THE_BOOKS = {

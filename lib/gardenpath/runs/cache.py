@@ -28,7 +28,7 @@ METHOD_VERSIONS = {
     "labels": 2,
     "attribution": 2,
     "differences": 1,
-    "clamps": 2,
+    "clamps": 3,
     "edges": 2,
     "ablation": 2,
     "probe": 2,
