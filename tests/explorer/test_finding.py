@@ -19,7 +19,8 @@ def test_a_card_says_so_if_its_feature_never_fires_or_writes_to_no_stream(explor
     atlas, feature = explorer.atlas, explorer.session.state.feature
     never = atlas.contexts.of(*feature)[:0]
     monkeypatch.setattr(atlas.contexts, "of", lambda *_: never)
-    atlas.evidence, atlas.writes_to_stream = atlas._evidence, lambda site: False
+    monkeypatch.setattr(atlas.contexts, "writes_to_stream", lambda site: False)
+    atlas.evidence = atlas._evidence
     shown = text(explorer, ".gpx-card")
     assert "It never fires in" in shown and "does not write to the residual stream" in shown
 

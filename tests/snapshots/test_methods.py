@@ -15,6 +15,7 @@ from gardenpath.probes.store import evaluate_probes, open_probe, trained_probes
 from gardenpath.runs.cache import METHOD_VERSIONS
 from gardenpath.saes.corpus import packed_rows, sampled_rows
 from gardenpath.saes.quality import loss_recovered, reconstruction
+from running import ROOT
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -101,6 +102,11 @@ def test_contexts(holds, lm, saes, text):
 
 def test_attribution(holds, lm, saes, items):
     holds("attribution", effects=gp.attribute(lm, saes, items, 3))
+
+
+def test_differences(holds, lm, saes):
+    pairs = gp.load_stimuli(ROOT / "data_csv/examples/agreement.csv")[:4]
+    holds("differences", effects=gp.attribute_differences(lm, saes, pairs, 3))
 
 
 def test_edges(holds, lm, saes, items, circuit):

@@ -64,7 +64,7 @@ def _meaning(run: StoredRun, table: str, column: str) -> str:
 
 def explained(run: StoredRun, files: list[Path]) -> pd.DataFrame:
     """A row for each column of these tables."""
-    rows = []
+    rows: list[tuple[str, str, str]] = []
     for path in files:
         columns = list(map(unquote_formula, pd.read_csv(path, nrows=0).columns))
         rows += zip(repeat(path.name), columns, meanings(run, path.stem, columns))
@@ -186,6 +186,5 @@ def write_downloads(run: StoredRun, target: Path) -> list[str]:
         with_texts(run, path.stem, pooled(table)).to_csv(path, index=False, lineterminator="\n")
     write_csv(explained(run, tables), target / COLUMNS_FILE)
     # A page that read this run knows it by these hashes, so publishing it again keeps them.
-    record = run.record | {"as_run": run.record.get("as_run", hashes), "files": {}}
-    write_record(record, target)
+    write_record({**run.record, "as_run": run.record.get("as_run", hashes), "files": {}}, target)
     return [*(path.name for path in tables), COLUMNS_FILE, "run.json"]

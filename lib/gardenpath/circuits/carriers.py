@@ -153,7 +153,7 @@ def learn_direction(
             found, goals = [], []
             for group in groups:
                 wanted = np.isin(group.items[:, None] + [0, len(items)], chosen).flatten()
-                found.append(group.margins([plan], wanted)[0, wanted])
+                found.append(group.margins([plan], wanted)[0, torch.from_numpy(wanted)])
                 goals.append(group.m[np.flatnonzero(wanted) ^ 1])
             loss = mse_loss(torch.cat(found), torch.cat(goals))
             if loss.requires_grad:  # unless none of the chosen has the role

@@ -70,10 +70,13 @@ class Contexts:
         pieces = self.lm.vocabulary.pieces(self.rows[row, start : token + _WINDOW[1]].tolist())
         return [(piece, float(values.get(n, 0))) for n, piece in enumerate(pieces, start)]
 
+    def writes_to_stream(self, site: str) -> bool:
+        return self.lm.sites[site].side != "input" or site == "embed"
+
     def moved(self, site: str, feature: int, also: Sequence[int] = ()) -> list[list[str]]:
         """The tokens that a feature promotes most, and those that it suppresses, among these rows'
         and `also`: rarer ones have untrained weights. None, unless it writes to the residual stream."""
-        if self.lm.sites[site].side == "input" and site != "embed":
+        if not self.writes_to_stream(site):
             return [[], []]
         logits = self.lm.direct_logits(self.saes[site].w_dec[feature]).cpu()
         seen = np.union1d(self.rows.cpu(), [n for n in also if 0 <= n < len(logits)]).astype(int)

@@ -87,7 +87,8 @@ def copies_of(lm: LanguageModel, plan: States) -> list[Copy]:
         raise InputError(
             'A plan should be a State, such as State("head_3_5", "noun"), or a list of them.'
         )
-    copies, units = [], defaultdict(list)
+    copies = []
+    units: dict[tuple[str, str], list] = defaultdict(list)
     for state in states:
         site, columns = lm.locate(state.site)
         if len(state.direction):

@@ -177,7 +177,7 @@ def regenerate(options: Namespace) -> int:
 def report(options: Namespace) -> None:
     if options.output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so name it NAME.html, not {options.output}.")
-    runs = []
+    runs: list[Path] = []
     for path in options.runs:
         is_stimuli = split_sheet(path)[0].is_file() and path.suffix != ".ipynb"
         runs += current_runs(path, options.results) if is_stimuli else [path]

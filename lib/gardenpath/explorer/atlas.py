@@ -27,7 +27,7 @@ from gardenpath.models.architectures import architecture_of
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import encode
 from gardenpath.runs.run import Run
-from gardenpath.saes.corpus import ROW_TOKENS, sampled_rows
+from gardenpath.saes.corpus import sampled_rows
 from gardenpath.saes.published import neuronpedia_url
 from gardenpath.saes.store import Dictionaries
 from gardenpath.searching import search
@@ -39,14 +39,10 @@ FEATURE = ["site", "feature"]
 _ABOUT = ["label", "evidence", "high"]
 _USERS = "your label"  # in place of evidence
 _CARDS_KEPT = 256
-_TOP_CONTEXTS, _QUANTILES, _WINDOW = 5, (0.75, 0.5, 0.25), (8, 3)
-_BARS, _TOKENS, _NEIGHBOURS = 20, 6, 3  # on a card
+_TOP_CONTEXTS, _QUANTILES = 5, (0.75, 0.5, 0.25)
+_BARS, _NEIGHBOURS = 20, 3  # on a card
 _CANDIDATES = 20  # per site: the features with the largest logit, whose rank is then worked out
 _PROMOTED = 50  # a token counts as promoted if it ranks this high for a feature
-# What looks like a name, an address or a phone number, and words of violence or sex.
-_UNPUBLISHABLE = re.compile(
-    r"[A-Z][a-z]+\.? [A-Z]|\w@\w|\d{3}[- ]\d{3}|(?i:\b(kill|murder|rap[ei]|sex|porn|fuck))"
-)
 
 
 @dataclass(frozen=True)
@@ -179,50 +175,27 @@ class Atlas:
         published = self.saes.source == "published"
         return neuronpedia_url(self.lm.name, site, feature) if published else ""
 
-    def writes_to_stream(self, site: str) -> bool:
-        return self.lm.sites[site].side != "input" or site == "embed"
-
     def _evidence(self, site: str, feature: int, public: bool = False) -> Evidence:
         """What is `public` is for the book, and skips contexts that may be personal or offensive."""
         fired, rows = self.contexts.of(site, feature), self.contexts.rows
         top = float(fired["activation"].to_numpy().max(initial=0))
-        peaks = fired.drop_duplicates("row")[["row", "token"]].to_numpy().tolist()
-        if public:
-            decode = self.lm.vocabulary.tokenizer.decode
-            peaks = [peak for peak in peaks if not _UNPUBLISHABLE.search(decode(rows[peak[0]]))]
+        peaks = self.contexts.peaks(fired, public)
         lower = dict.fromkeys(int((1 - q) * len(peaks)) for q in _QUANTILES if peaks)
         known = (site, feature) in self.profile.index
-        promoted, suppressed = self._moved_tokens(site, feature)
+        promoted, suppressed = self.contexts.moved(site, feature)
         return Evidence(
             sampled=rows.numel(),
             firings=len(fired),
             top=top,
             histogram=np.histogram(fired["activation"], _BARS, (0, top))[0].tolist(),
-            top_contexts=[self._context(fired, *peak) for peak in peaks[:_TOP_CONTEXTS]],
-            lower_contexts=[self._context(fired, *peaks[place]) for place in lower],
+            top_contexts=[self.contexts.around(fired, *peak) for peak in peaks[:_TOP_CONTEXTS]],
+            lower_contexts=[self.contexts.around(fired, *peaks[place]) for place in lower],
             rates={c: self.profile[f"rate on {c}"][site, feature] if known else 0 for c in CLASSES},
             promoted=promoted,
             suppressed=suppressed,
             sources=self._neighbours(site, feature, "target", "source"),
             targets=self._neighbours(site, feature, "source", "target"),
         )
-
-    def _context(self, fired: pd.DataFrame, row: int, token: int) -> Context:
-        values, own = np.zeros(ROW_TOKENS), fired[fired["row"] == row]
-        values[own["token"]] = own["activation"]
-        window = slice(max(token - _WINDOW[0], len(self.lm.vocabulary.bos)), token + _WINDOW[1])
-        tokens = self.lm.vocabulary.pieces(self.contexts.rows[row, window].tolist())
-        return list(zip(tokens, values[window].tolist(), strict=True))
-
-    def _moved_tokens(self, site: str, feature: int) -> tuple[list[str], list[str]]:
-        """Those that the feature promotes most, and those that it suppresses."""
-        if not self.writes_to_stream(site):
-            return [], []
-        # Tokens that hardly ever occur have untrained weights, and would fill both lists.
-        seen = self.contexts.rows.unique()
-        logits = self.lm.direct_logits(self.saes[site].w_dec[feature]).cpu()[seen]
-        highest, lowest = (seen[each.topk(_TOKENS).indices].tolist() for each in (logits, -logits))
-        return self.lm.vocabulary.pieces(highest), self.lm.vocabulary.pieces(lowest)
 
     def _neighbours(self, site: str, feature: int, own: str, other: str) -> list[list]:
         """The `other` ends of the strongest edges that have this feature as their `own` end."""
@@ -302,7 +275,7 @@ def by_token(atlas: Atlas, text: str) -> pd.DataFrame:
     own, rivals = unembedding[token].float(), unembedding[atlas.contexts.rows.unique()].float()
     rivals = rivals[(rivals != own).any(1)]
     rows: list[tuple] = []
-    for site in filter(atlas.writes_to_stream, atlas.saes.sites):
+    for site in filter(atlas.contexts.writes_to_stream, atlas.saes.sites):
         alive = torch.tensor(atlas.profile.query("site == @site").index.get_level_values(1))
         directions = atlas.saes[site].w_dec[alive]
         written = (norm(directions) - norm(-directions)).float()  # as in `lm.direct_logits`

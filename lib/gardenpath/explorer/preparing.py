@@ -47,7 +47,7 @@ class Preparation(Work):
         if run["dictionaries"] == "local":
             features = run["features"] or default_features(lm, scale)
             local = LocalSet(lm, sites, run["corpus"], scale, run["seed"], features)
-            operations = local.operations()
+            operations = local.operations([0])
             self.offer = "Train dictionaries" if operations else ""
         elif run["dictionaries"] == "published":
             self.offer = "Load the published dictionaries"

@@ -7,7 +7,7 @@ a change can reach it: up to there, the clean run's keys and values stand for it
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -161,7 +161,7 @@ class CleanRun:
         x: Tensor,  # [rows, width]
         tokens: np.ndarray,  # [rows]: the clean token that each row stands for
         past: _Past,
-        edits: dict[str, Callable[[Tensor], Tensor]],
+        edits: Mapping[str, Callable[[Tensor], Tensor]],
     ) -> Tensor:
         config, places = self._base.config, self._places[self._on_device(tokens), None]
         back = torch.arange(self.span - 1, -1, -1, device=x.device)

@@ -158,7 +158,9 @@ class Vocabulary:
                 f"{text[:40]!r}… has {len(bos + ids):,} tokens, and the model reads at most "
                 f"{self.context:,}. Shorten it."
             )
-        words, read, unread = [], set(), set()
+        words: list[int] = []
+        read: set[int] = set()
+        unread: set[int] = set()
         for token, (start, end) in zip(ids, encoded["offset_mapping"], strict=True):
             # A token of spaces alone belongs to the word that follows it.
             first_letter = end - len(text[start:end].lstrip())

@@ -28,7 +28,8 @@ def behavior_claims(scores: pd.DataFrame, model: str) -> list[Part]:
 
     def add(claim: str, condition: str, text: str, columns: list[str], **bounds: float) -> None:
         rows = wide[wide["condition"] == condition]
-        estimate = gap(rows, *columns) if len(columns) == 2 else mean(rows, *columns)
+        first, *second = columns
+        estimate = gap(rows, first, second[0]) if second else mean(rows, first)
         part = bounded(claim, f"{title(condition)}: {text}", estimate, **bounds)
         part = replace(part, structure=title(condition))
         parts.extend(untestable([part], f"No {named(condition)} items.") if rows.empty else [part])

@@ -122,8 +122,9 @@ def direction_claims(swaps: pd.DataFrame) -> list[Part]:
     gaps = wide(swaps[swaps["family"] == FILLER_GAP], "odds")
     columns = [f"{method} {split}" for method in (FULL, DAS) for split in ("OOD", "ID")]
     overfit = jackknife(odds, columns, lambda a, b, c, d: a / b - c / d)
+    kept = ratio(odds, f"{FULL} OOD", f"{FULL} ID")
     return [
-        bounded("SS6", "full vector: OOD over ID odds > 0.8", ratio(odds, *columns[:2]), low=0.8),
+        bounded("SS6", "full vector: OOD over ID odds > 0.8", kept, low=0.8),
         bounded("SS7", "OOD/ID ratio, full vector minus DAS > 0", overfit, low=0),
         bounded("SS9", "DAS over probe, odds > 1.5", ratio(odds, "DAS ID", "probe ID"), low=1.5),
         bounded(
