@@ -94,6 +94,7 @@ parts:
   - file: book/guide/designs
   - file: book/guide/example-reading
   - file: book/guide/example-agreement
+  - file: book/guide/example-models
   - file: book/guide/new-ambiguity
   - file: book/guide/patching
   - file: book/guide/hypotheses

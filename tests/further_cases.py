@@ -10,7 +10,7 @@ from gardenpath.studies.automata import claims as automata
 from gardenpath.studies.automata.trials import BASELINES
 from gardenpath.studies.continuity import claims as continuity
 from gardenpath.studies.shared_syntax import claims as syntax
-from invented import CANNOT, DIRECTIONS, NO, YES, table
+from invented import CANNOT, DIRECTIONS, NO, YES, about, table, with_mass
 
 
 def clamped(column, across="intervention", **means):
@@ -21,9 +21,7 @@ def clamped(column, across="intervention", **means):
 
 def beyond(good, settings=5):
     end, rival = (-0.2, 0.1) if good else (0.21, -0.3)
-    scores = clamped("delta_p", none=0.2, targeted=end, without_last_layer=end).assign(
-        p_gp=0.3, p_non_gp=0
-    )
+    scores = with_mass(clamped("delta_p", none=0.2, targeted=end, without_last_layer=end))
     grid = pd.concat(scores.assign(setting=n) for n in range(settings))
     matches = pd.DataFrame(
         {"site": "embed", "feature": range(9), "cosine": 0.5 + 0.4 * good, "same_label": 1.0}
@@ -85,8 +83,8 @@ def shared(good, kept=4):
     parts = [
         *syntax.similarity_claims(maps, families),
         *syntax.depth_claim(top, 6),
-        *syntax.recovery_claims(patched.assign(other=high, whole=1.0)),
-        *syntax.direction_claims(swaps.assign(family="filler-gap", selectivity=1.0)),
+        *syntax.recovery_claims(patched.assign(other=about(high, patched), whole=1.0)),
+        *syntax.direction_claims(swaps.assign(family="filler-gap", selectivity=about(1.0, swaps))),
         *syntax.steering_claims(judged.assign(family="filler-gap"), True),
         *syntax.garden_path_claims(joined),
     ]
@@ -108,10 +106,11 @@ def continuous(good, accuracy=1.0):
         table(["task", "channel"], "slope", means).eval("gain = slope").assign(correct=accuracy)
     )
     moved = table(["change"], "kl", {"scale": good, "shift": 0.5}).assign(same_top=good)
-    shapes = table(["path"], "overshoots", {"direct": 0.1 if good else 0.6, "detour": 0.5}).assign(
+    shapes = table(["path"], "overshoots", {"direct": 0.1 if good else 0.6, "detour": 0.5})
+    shapes = shapes.assign(
         correct=accuracy,
-        overshoot=0,
-        steepness=2 if good else 9,
+        overshoot=about(0.01, shapes),
+        steepness=about(2 if good else 9, shapes),
         first_true=True,
         second_true=False,
         condition="NPZ",

@@ -7,6 +7,15 @@ YES, NO, UNSURE, CANNOT = "supported", "not supported", "inconclusive", "untesta
 DIRECTIONS = {"NPZ": False, "NPS": True}
 
 
+def about(mean, rows, noise=0.002):
+    """Nearly the same for each row, since equal values have no interval."""
+    return mean + np.random.default_rng(1).normal(0, noise, len(rows))
+
+
+def with_mass(scores, mass=0.4):
+    return scores.assign(p_gp=about(mass / 2, scores), p_non_gp=mass / 2)
+
+
 def table(keys, column, means, noise=0.002):
     """Twelve items around each of `means`, whose keys are space-separated values of `keys`."""
     generator = np.random.default_rng(0)

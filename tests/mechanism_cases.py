@@ -8,12 +8,13 @@ from gardenpath.chapters.probes.claims import item_claims
 from gardenpath.chapters.readings.claims import gradation_claims
 from gardenpath.chapters.robustness import claims as rules
 from gardenpath.chapters.robustness.method import at_equal_disturbance
-from invented import CANNOT, DIRECTIONS, NO, UNSURE, YES, table
+from invented import CANNOT, DIRECTIONS, NO, UNSURE, YES, about, table
 
 
 def copying(number=0.0, gap=1.0, noise=0.002, sets=(0,), **changes):
     shares = {"syntactic": 0.9, "without_last_layer": 0.7, "random": 0, "other": 0.3, "DAS": 0.9}
-    copied = table(["features"], "moved", shares | changes, noise).assign(condition="NPZ", gap=gap)
+    copied = table(["features"], "moved", shares | changes, noise).assign(condition="NPZ")
+    copied["gap"] = about(gap, copied)
     copied = pd.concat(
         copied.assign(repeat=n, moved=copied["moved"] + offset) for n, offset in enumerate(sets)
     )
@@ -23,12 +24,17 @@ def copying(number=0.0, gap=1.0, noise=0.002, sets=(0,), **changes):
 
 def copying_pairs(gap=1.0, noise=0.002, **changes):
     shares = {"circuit": 0.9, "at_shared_words": 0.7, "random": 0.1} | changes
-    return pair_claims(table(["features"], "moved", shares, noise).assign(condition="a", gap=gap))
+    copied = table(["features"], "moved", shares, noise)
+    return pair_claims(copied.assign(condition="a", gap=about(gap, copied)))
+
+
+def copying_labelled(share, random=0.1):
+    return copying_pairs(labelled=share, **{"random,_as_many_as_labelled": random})
 
 
 def spans(within, random):
-    rows = pd.DataFrame({"site": "embed", "feature": range(9), "within": within, "random": random})
-    return rules.span_claims(rows)
+    rows = pd.DataFrame({"site": "embed", "feature": range(9), "random": random})
+    return rules.span_claims(rows.assign(within=about(within, rows)))
 
 
 def steering(features, cost):
@@ -48,7 +54,8 @@ def unseen(goal, random):
     scores = clamped("m", none=1, targeted=-1, random=random).assign(set="words")
     probability = np.where(scores["intervention"] == "targeted", goal, 0.1)
     return rules.unseen_goal_claims(
-        scores.assign(p_gp=probability, p_non_gp=probability), DIRECTIONS
+        scores.assign(p_gp=about(probability, scores), p_non_gp=about(probability, scores)),
+        DIRECTIONS,
     )
 
 
@@ -100,6 +107,9 @@ CASES = [
     ("P2", NO, lambda: copying_pairs(at_shared_words=0.2)),
     ("P2", CANNOT, lambda: copying_pairs(at_shared_words=0, noise=0)),
     ("P1 P2", CANNOT, lambda: copying_pairs(gap=-1.0)),
+    ("P3", YES, lambda: copying_labelled(0.8)),
+    ("P3", NO, lambda: copying_labelled(0.3)),
+    ("P3", NO, lambda: copying_labelled(0.8, random=0.7)),
     ("R13", YES, lambda: spans(0.7, 0.1)),
     ("R13", NO, lambda: spans(0.3, 0.1)),
     ("R13", NO, lambda: spans(0.7, 0.8)),

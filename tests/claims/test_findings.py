@@ -2,16 +2,13 @@ import pytest
 from gardenpath.chapters.across_models.claims import models_finding
 from gardenpath.chapters.robustness.claims import against_rivals, against_simpler_tools
 from gardenpath.claims.reversal import crossings, describe_reversals
-from invented import DIRECTIONS, table
-
-MASS = {"p_gp": 0.2, "p_non_gp": 0.2}
+from invented import DIRECTIONS, table, with_mass
 
 
 def test_the_headline_names_losses_as_well_as_wins():
     means = {"NPZ features": -0.2, "NPZ neurons": 0.1, "NPZ mean_direction": 0.1}
     means |= {"NPS features": 0.2, "NPS neurons": 0.3, "NPS mean_direction": 0.2}
-    steered = table(["condition", "method"], "delta_p", means, noise=0)
-    steered.loc[steered["method"] == "mean direction", "delta_p"] += [0.01, -0.01] * 12
+    steered = table(["condition", "method"], "delta_p", means)
     assert against_simpler_tools(against_rivals("R3", steered, DIRECTIONS, "delta_p")) == (
         "For edits of the same size, features beat raw neurons and a difference of means on NP/Z; "
         "they lose to raw neurons on NP/S; they cannot be told from a difference of means on NP/S."
@@ -38,9 +35,7 @@ def test_the_headline_says_when_nothing_could_be_compared():
 )
 def test_a_reversal_is_described_with_what_it_depends_on(before, after, early, outcome):
     means = {"NPZ none": before, "NPZ targeted": after, "NPZ without_last_layer": early}
-    (line,) = describe_reversals(
-        table(["condition", "intervention"], "delta_p", means).assign(**MASS)
-    )
+    (line,) = describe_reversals(with_mass(table(["condition", "intervention"], "delta_p", means)))
     assert line.startswith(f"NP/Z {outcome}: on 12 items")
 
 
@@ -57,7 +52,7 @@ def test_the_headline_tells_a_failed_clamp_from_a_missing_preference():
         for model, values in cases.items()
         for plan, value in zip(plans, values, strict=True)
     }
-    scores = table(["model", "condition", "intervention"], "delta_p", means).assign(**MASS)
+    scores = with_mass(table(["model", "condition", "intervention"], "delta_p", means))
     assert models_finding(crossings(scores, DIRECTIONS, "model"), ["builtin"] * 4) == (
         "On the `builtin` items, clamping reverses NP/S in 1 of 4 models. In 1, NP/S ends on the "
         "intended side, but there was no reliable opposite preference to reverse. In 1 more, NP/S "

@@ -19,7 +19,7 @@ from gardenpath.claims.parts import combine
 from gardenpath.data.contrasts import OBJECT, SUBJECT, WORD
 from gardenpath.runs.declarations import CLAIMS
 from gardenpath.runs.model_names import GEMMA, PYTHIA
-from invented import CANNOT, DIRECTIONS, NO, UNSURE, YES, table
+from invented import CANNOT, DIRECTIONS, NO, UNSURE, YES, about, table, with_mass
 
 SITES = ["embed", *(f"resid_{layer}" for layer in range(6))]
 
@@ -32,7 +32,7 @@ def behaviour(model=PYTHIA, noise=0.002, mass=0.4, **changes):
         for verb, x in zip(("gp", "ambiguous", "post"), own, strict=True)
     }
     scores = table(["condition", "verb"], "delta_p", flat, noise)
-    return behavior.behavior_claims(scores.assign(p_gp=mass / 2, p_non_gp=mass / 2), model)
+    return behavior.behavior_claims(with_mass(scores, mass), model)
 
 
 def sizes(count=65, f=3.5, random=0.0, published=True):
@@ -67,7 +67,9 @@ def clamping(
     scores = table(["condition", "intervention"], "delta_p", means, noise).assign(
         p_non_gp=0.0, draw=0, repeat=0
     )
-    return scores.assign(p_gp=np.where(scores["intervention"] == "targeted", mass, 0.3))
+    return scores.assign(
+        p_gp=about(np.where(scores["intervention"] == "targeted", mass, 0.3), scores)
+    )
 
 
 def reversal(**changes):
@@ -145,8 +147,11 @@ def gated(
     answers = table(["condition", "plan"], "auc", {"NPZ none": 0.5, "NPZ push": 0.5 + auc_change})
     correct = 0.5 + accuracy_change * (answers["plan"] == "push")
     answers = answers.assign(correct=correct, said_yes=said_yes)
-    prefixes = table(["condition", "plan"], "delta_p", {"NPZ none": 0, "NPZ push": shift}, noise=0)
+    prefixes = table(
+        ["condition", "plan"], "delta_p", {"NPZ none": 0, "NPZ push": shift}, shift / 100
+    )
     controls = table(["condition"], "auc", {"NPZ": control_auc}, noise=0.05)
+    controls = pd.concat(controls.assign(cluster=controls["cluster"] + 12 * n) for n in range(4))
     return reuse.reuse_claims(overlaps, answers, prefixes, PYTHIA, controls)
 
 

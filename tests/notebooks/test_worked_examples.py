@@ -1,4 +1,4 @@
-"""The guide's two examples, command by command, and what can be made of their runs."""
+"""The guide's examples, command by command, and what can be made of their runs."""
 
 import contextlib
 import json
@@ -10,12 +10,16 @@ from html import unescape
 import nbformat
 import pandas as pd
 import pytest
+import tiny
 import yaml
+from bs4 import BeautifulSoup
+from gardenpath.book.downloads import explained
 from gardenpath.cli.main import build_parser, main
 from gardenpath.cli.run import plan
+from gardenpath.runs.stored import StoredRun
 from running import ROOT, finish, in_process, start
 
-PAGES = ("example-reading", "example-agreement")
+PAGES = ("example-reading", "example-agreement", "example-models")
 
 
 def commands(page):
@@ -28,17 +32,20 @@ def folder(tmp_path_factory, tiny_folder):
     folder = tmp_path_factory.mktemp("examples")
     shutil.copytree(ROOT / "data_csv/examples", folder / "data_csv/examples")
     listed = [words for page in PAGES for words in commands(page)]
-    small = ["--models", tiny_folder, "-p", "scale", "smoke"]
+    larger = tiny.save_model(folder / "a-larger", hidden_size=32)
+
+    def small(words):
+        models = [larger, tiny_folder] if "--models" in words else [tiny_folder]
+        return [*words, "--models", *models, "-p", "scale", "smoke"]
+
     with contextlib.chdir(folder):
         assert not any(main(words) for words in listed if words[0] == "check")
-        first, *rest = (words + small for words in listed if words[0] == "run")
+        first, *rest = (small(words) for words in listed if words[0] == "run")
         assert main(first) == 0
         jobs = [job for words in rest for job in plan(build_parser().parse_args(words))]
-        in_process(folder, [[job.notebook, job.given] for job in jobs])
-        for words in (words for words in listed if words[0] == "report"):
-            patterns = [w.replace("pythia-70m-deduped", "*") for w in words]
-            found = [list(map(str, folder.glob(w))) if "*" in w else [w] for w in patterns]
-            assert main([word for each in found for word in each]) == 0
+        gathering = ["across_models", {"scale": "smoke"}]
+        in_process(folder, [*([job.notebook, job.given] for job in jobs), gathering])
+        assert not any(main(words) for words in listed if words[0] == "report")
     return folder
 
 
@@ -89,6 +96,55 @@ def test_a_report_holds_its_own_runs_and_no_other_design(folder):
     assert "ranger" not in reading and "Minimal pairs" not in reading
     assert agreement.count("<section") == 4 and agreement.count("data-chart=") > 6
     assert not re.search(r'(src|href)="(?!data:|#)', reading + agreement)
+
+
+def test_circuits_and_causal_mean_the_same_circuit(folder):
+    curves = result(folder, "circuits/*/faithfulness").query("size == 0 and kept == 'circuit'")
+    copied = result(folder, "causal/stimuli-agreement-??????_scale*/interchange")
+    moved = copied.query("features == 'circuit'").sort_values("item")["moved"]
+    assert list(curves.sort_values("item")["gain"]) == pytest.approx(list(moved), abs=1e-3)
+
+
+def test_with_own_labels_the_finding_is_about_those(folder):
+    (record,) = folder.glob("results/*/causal/*labels*/run.json")
+    _, _, first, audit, *_ = json.loads(record.read_text("utf-8"))["summary"]
+    assert "labelled “singular noun” and “plural noun”" in first and "In the audit" in audit
+
+
+def test_a_sweep_gives_one_table_in_order_of_size(folder):
+    models = result(folder, "across_models/*/models").query("measure == 'effect'")
+    assert [name[:4] for name in models["model"].unique()] == ["tiny", "a-la"]
+    for model, rows in models.groupby("model"):
+        (path,) = folder.glob(f"results/{model}/behavior/stimuli-attraction*/effects.csv")
+        assert list(rows["value"]) == list(pd.read_csv(path)["value"])
+    assert "across 2 models" in (folder / "attraction.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["reading", "agreement", "attraction"])
+def test_a_report_speaks_of_the_users_experiment_alone(folder, name):
+    page = BeautifulSoup((folder / f"{name}.html").read_text("utf-8"), "html.parser")
+    for element in page.select("script, style, pre, details"):
+        element.decompose()
+    charts = " ".join(chart["data-chart"] for chart in page.select(".gp-chart"))
+    ours = r"\bGP\b|[Gg]arden.path|paper|Published|\b[CIPR]A?\d+\b(?!\w)"
+    assert re.findall(ours, page.get_text(" ")) == [] and "GP" not in charts
+    assert page.select(".gp-example") and all(chart.img for chart in page.select(".gp-chart"))
+    assert "We ran" in page.get_text() and not page.select("tbody:empty")
+
+
+def test_a_factor_named_like_one_of_our_columns_keeps_its_own_meaning(folder):
+    (run,) = folder.glob("results/*/behavior/stimuli-reading*")
+    key = explained(StoredRun.read(run), [run / "regions.csv"]).set_index("column")["meaning"]
+    assert key["verb"] == key["comma"] != key["surprisal"]
+
+
+def test_each_chart_is_saved_at_a_columns_width(folder):
+    (figures,) = folder.glob("results/*/behavior/stimuli-reading*/figures")
+    specs = sorted(figures.glob("*.vl.json"))
+    assert len(specs) == 4
+    for name in (spec.name.removesuffix(".vl.json") for spec in specs):
+        assert 'width="234pt"' in (figures / f"{name}.svg").read_text("utf-8")[:400]
+        assert (figures / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_users_book_shows_the_stored_run_and_does_not_execute_it(folder):

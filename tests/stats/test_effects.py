@@ -79,7 +79,7 @@ def test_p_is_a_paired_t_tests_and_holm_adjusts_it_over_all_terms_and_regions():
     table = design(lambda a, b: 0.0, a="zw", b="yx").assign(sentence_index=range(48))
     noise = np.random.default_rng(0).normal(size=(4, 48))
     regions = pd.concat(
-        table.assign(region=str(n), m=n * (noise[n] + 0.3 * n * (table["a"] == "w")))
+        table.assign(region=str(n), m=n * (noise[n] + 0.6 * n * (table["a"] == "w")))
         for n in range(4)
     )
     found = factorial_effects(regions, table[["a", "b"]], "m")

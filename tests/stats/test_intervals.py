@@ -78,7 +78,7 @@ def test_a_ratio_is_unbounded_if_its_denominator_may_be_zero():
     assert f"{ratio(table, 'part', 'whole'):.1f}" == "8.6 (unbounded)"
     assert between(ratio(table, "part", "whole"), low=1) == "inconclusive"
     positive = ratio(table, "part", "whole", POSITIVE)
-    assert f"{positive:.1f}" == "8.6 [2.7, ∞]" and between(positive, low=1) == "supported"
+    assert f"{positive:.1f}" == "8.6 [2.8, ∞]" and between(positive, low=1) == "supported"
 
 
 @pytest.mark.parametrize("kind", [bool, int])

@@ -162,7 +162,7 @@ _SCORES = ["p_gp", "p_non_gp", "delta_p", "m", "disturbance"]
 
 def pooled(table: pd.DataFrame) -> pd.DataFrame:
     """Each item's random draws as one row, their mean. All cells are text."""
-    if "draw" not in table or (table["draw"] == "").all():
+    if not {"item", "draw"} <= set(table) or (table["draw"] == "").all():
         return table
     drawn = table[table["draw"] != ""].assign(draw="")
     scores = drawn.filter(_SCORES).apply(pd.to_numeric)

@@ -210,13 +210,15 @@ def limits_of(table: pd.DataFrame, column: str) -> Limits:
     for (low, high), names in _COLUMNS_WITH_LIMITS.items():
         if measure in names and ((low <= values) & (values <= high)).all():
             return low, high
-    is_zero_of_any_unit = table[column].dtype.kind == "f" and not values.any()
+    is_zero_of_any_unit = table[column].dtype.kind != "b" and not values.any()
     return PROPORTION if _is_binary(values) and not is_zero_of_any_unit else ANY
 
 
 def _students(means: _Means, value: float, error: float, limits: Limits) -> Limits:
     if not varies(value, error):
         return _unseen(value, means.effective, limits)
+    if error > 1e10 * (1 + abs(value)):  # without one cluster, it divides by rounding alone
+        return ANY
     reach = students_t(means.df) * error
     return value - reach, value + reach
 

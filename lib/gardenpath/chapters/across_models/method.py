@@ -7,6 +7,7 @@ import altair as alt
 import pandas as pd
 
 from gardenpath.chapters.across_models.comparison import Comparison, stimuli_of
+from gardenpath.chapters.across_models.estimates import READERS
 from gardenpath.claims.wording import listed, literal
 from gardenpath.data.contrasts import title
 from gardenpath.data.stimuli import stimulus_path
@@ -23,11 +24,7 @@ def own_runs(run: Run) -> list[StoredRun]:
     """The current runs of `stimuli` or, by default, of those that were run last. There are none if
     the page is to be the book's, which is so after a `causal` run on our garden paths."""
     results = Path(run["results"]).expanduser()
-    stored = [
-        each
-        for each in StoredRun.under(results)
-        if "model" in each.record["parameters"] and "stimuli" in each.record["parameters"]
-    ]
+    stored = [each for each in StoredRun.under(results) if each.notebook in READERS]
     if run["stimuli"] != "builtin":
         path = stimulus_path(run["stimuli"])
         wanted = input_hash(path), split_sheet(path)[1]

@@ -86,7 +86,7 @@ def dictionary_claims(reversed_: pd.DataFrame, matches: pd.DataFrame) -> list[Pa
     close = f"share with a counterpart at cosine ≥ {SAME_DIRECTION} > 0.5"
     same = "share whose counterpart has the same label > 0.5"
     parts.append(bounded("R2", close, mean(table, "close"), low=0.5))
-    parts.append(bounded("R2", same, mean(table, "same_label"), low=0.5))
+    parts.append(bounded("R2", same, mean(table, "same_label", PROPORTION), low=0.5))
     return parts
 
 

@@ -19,7 +19,7 @@ from gardenpath.claims.parts import (
 )
 from gardenpath.claims.wording import in_words, listed
 from gardenpath.runs.run import Run, Tables
-from gardenpath.stats.intervals import gap
+from gardenpath.stats.intervals import PROPORTION, gap
 from gardenpath.studies.automata.languages import ADDED, GLOBAL, LOCAL
 from gardenpath.studies.automata.networks import (
     ADAMW,
@@ -162,9 +162,10 @@ def general_claims(scores: pd.DataFrame) -> list[Part]:
         .reindex(columns=[BLIND, GUIDED, *BASELINES])
         .reset_index()
     )
+    blind_lead = gap(wide, BLIND, GUIDED, PROPORTION)
     return [
         *_given(general, added["language"].nunique(), ALL_ADDED, "added languages"),
-        bounded("AU7", "exact rate, blind minus guided > −0.1", gap(wide, BLIND, GUIDED), low=-0.1),
+        bounded("AU7", "exact rate, blind minus guided > −0.1", blind_lead, low=-0.1),
         share_of(
             "AU8",
             "automata with a valid rate of 100% that are exact",
@@ -175,7 +176,7 @@ def general_claims(scores: pd.DataFrame) -> list[Part]:
             bounded(
                 "AU9",
                 f"exact rate, minus that of {name} > 0",
-                gap(wide.dropna(), BLIND, name),
+                gap(wide.dropna(), BLIND, name, PROPORTION),
                 low=0,
             )
             for name in BASELINES

@@ -23,7 +23,7 @@ from gardenpath.claims.parts import (
 from gardenpath.claims.wording import listed, named
 from gardenpath.data.contrasts import title
 from gardenpath.runs.run import Run, Tables
-from gardenpath.stats.intervals import Estimate, gap, mean, median, ratio
+from gardenpath.stats.intervals import PROPORTION, Estimate, gap, mean, median, ratio
 from gardenpath.studies.continuity.answers import (
     BOTH,
     CONTROL,
@@ -124,7 +124,8 @@ def sum_claims(switched: pd.DataFrame) -> list[Part]:
         return [missing("CT11", text, "This tokenizer does not split numbers into digits.")]
     right = switched.loc[switched["channel"] == BOTH].set_index("cluster")["correct"]
     wide = _wide(switched[switched["cluster"].map(right) == 1], "channel", "switches")
-    return _if_able([bounded("CT11", text, gap(wide, BOTH, CONTROL), low=0)], "sums", right.mean())
+    lead = gap(wide, BOTH, CONTROL, PROPORTION)
+    return _if_able([bounded("CT11", text, lead, low=0)], "sums", right.mean())
 
 
 def position_claims(moved: pd.DataFrame, learned_positions: bool) -> list[Part]:
@@ -151,7 +152,9 @@ def property_claims(curves: pd.DataFrame) -> list[Part]:
         return [missing("CT8", "overshoot", "No two nouns have the same number of tokens.")]
     wide = _wide(curves, "path", "overshoots")
     parts = [
-        bounded("CT8", "share of curves that overshoot < 0.2", mean(wide, DIRECT), high=0.2),
+        bounded(
+            "CT8", "share of curves that overshoot < 0.2", mean(wide, DIRECT, PROPORTION), high=0.2
+        ),
         bounded(
             "CT8", "that share, detours minus direct paths > 0", gap(wide, DETOUR, DIRECT), low=0
         ),
