@@ -14,7 +14,7 @@ define try_cpu_torch
 	fi
 endef
 
-.PHONY: run test lint book peers bench
+.PHONY: run test test-all lint book peers bench
 
 run: .venv/installed
 	@$(MAKE) --no-print-directory book > /dev/null
@@ -22,9 +22,10 @@ run: .venv/installed
 	@echo "Open _build/html/index.html for the book, and your own run with:"
 	@echo "  $(BIN)/jupyter lab results/pythia-70m-deduped/causal/default/notebook.ipynb"
 
-test: .venv/installed-dev
+test: SELECTED = -m "not slow"
+test test-all: .venv/installed-dev
 	@$(MAKE) --no-print-directory -j 2 lint book
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(SELECTED)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -56,7 +56,6 @@ def test_a_label_file_and_the_cache_that_a_release_made_still_run(tmp_path, tiny
     rows = "".join(f"resid_1/{n},subject detector,{identity},1\n" for n in range(0, 64, 4))
     (tmp_path / "mine.csv").write_text("Feature,Category,Dictionary,Format\n" + rows)
     given = {"model": tiny_folder, "scale": "smoke", "sites": "resid_1", "labels": "mine.csv"}
-    assert "earlier release's" in in_process(
-        tmp_path, [["causal", given | {"threshold": 0.001}]], env
-    )
+    given |= {"threshold": 0.001, "draws": 2}
+    assert "earlier release's" in in_process(tmp_path, [["causal", given]], env)
     assert set(table(tmp_path, "causal", "features")["evidence"]) == {"from mine.csv"}

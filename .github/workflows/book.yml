@@ -17,12 +17,12 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0  # the tests run the last release's notebooks
+          fetch-depth: 0  # the tests open files that earlier releases stored
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
           cache: pip
-      - run: make test
+      - run: make test-all
       - id: fresh
         run: .venv/bin/gardenpath stale
         continue-on-error: true

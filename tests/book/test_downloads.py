@@ -20,7 +20,8 @@ def offered(tmp_path, notebook, name, rows, **parameters):
     for folder in (source, target):
         folder.mkdir(exist_ok=True)
     pd.DataFrame(rows).to_csv(source / f"{name}.csv", index=False)
-    write_downloads(StoredRun(source, {"notebook": notebook, "parameters": parameters}), target)
+    record = {"notebook": notebook, "name": "", "parameters": parameters}
+    write_downloads(StoredRun(source, record), target)
     return pd.read_csv(target / f"{name}.csv", keep_default_na=False)
 
 
@@ -75,6 +76,8 @@ def test_draws_are_pooled_by_item_and_only_once():
     table = pooled(pd.DataFrame(rows, columns=["item", "intervention", "draw", "m"])).fillna("")
     assert list(table["m"]) == ["5", "1.5", "-4"] and list(table["draws"]) == ["", "2", "1"]
     assert pooled(table).equals(table)
+    by_draw = pd.DataFrame({"draw": ["0", "1"], "m": ["1", "2"]})
+    assert pooled(by_draw).equals(by_draw)
 
 
 def test_publishing_a_run_does_not_stale_the_page_that_read_it(tmp_path):

@@ -23,6 +23,7 @@ def test_every_parameter_is_documented_with_its_default():
 def test_the_guides_commands_are_valid(monkeypatch):
     monkeypatch.chdir(ROOT)
     text = "\n".join(path.read_text("utf-8") for path in [ROOT / "README.md", *GUIDE.glob("*.md")])
+    text = re.sub(r"```text\n.*?```", "", text, flags=re.S)  # these name a reader's own files
     lines = re.findall(r"^gardenpath (.+)", text.replace("\\\n", ""), re.M)
     commands = [build_parser().parse_args(shlex.split(line, comments=True)) for line in lines]
     sweeps = [plan(options) for options in commands if options.command == "run"]

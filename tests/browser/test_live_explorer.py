@@ -98,7 +98,7 @@ def test_the_keyboard_steers_and_a_reload_loses_nothing(opened, lm):
         page.keyboard.press(key)
     settled(page)
     expect(page.locator(".gpx-presets input").nth(1)).to_be_focused()
-    expect(page.locator(".gpx-edits li")).to_contain_text(re.compile(r"“the”\s+\+1.00"))
+    expect(page.locator(".gpx-edits li")).to_contain_text(re.compile(r"“the”.*\+1.00", re.S))
     click(page, "mailman")
     page.locator(".gpx-presets input").nth(1).press("End")
     settled(page)
@@ -214,6 +214,7 @@ def test_a_dropped_connection_comes_back_with_the_edits(page, app):
     expect(page.get_by_text("Likely after “cat”")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_published_dictionaries_on_another_architecture_link_and_script(page, tmp_path):
     env = standins.narrow_gemma(tmp_path)
     settings = {"model": "gemma-2-2b", "scale": "smoke", "sites": "attn_17,resid_20"}
@@ -238,6 +239,7 @@ def test_published_dictionaries_on_another_architecture_link_and_script(page, tm
     assert "clamped, 1 copied" in shown and f"Log odds {log_odds:+.2f}" in shown
 
 
+@pytest.mark.slow
 def test_the_notebook_works_before_and_after_a_reload(page, tmp_path, tiny_folder, lm):
     page.set_viewport_size({"width": 1024, "height": 3000})
     with serving(tmp_path, model=tiny_folder, **SETTINGS) as address:

@@ -19,7 +19,7 @@ def test_a_report_draws_offline_and_keeps_text_as_text(browser, tmp_path, tiny_f
     page.route(re.compile("^https?:"), lambda route: (outside.append(route), route.abort()))
     page.goto(report.as_uri())
     drawn = page.locator(".gp-chart").filter(has=page.locator("svg.marks .role-mark path"))
-    expect(drawn).to_have_count(3, timeout=60_000)
+    expect(drawn).to_have_count(4, timeout=60_000)
     expect(page.locator(".gp-finding")).to_contain_text(HOSTILE)
     with page.expect_download() as download:
         page.get_by_role("link", name="effects.csv").click()

@@ -26,9 +26,9 @@ def test_every_designs_finding_follows_from_its_stored_tables(tmp_path, tiny_fol
     agreement, blimp, reading = runs = StoredRun.under(tmp_path / "results")
     assert [judged(run)[1] for run in runs] == [run.record["summary"] for run in runs]
     assert [set(run.tables()) for run in runs] == [
-        {"items"},
-        {"words", "regions", "predictions"},
-        {"words", "regions", "effects"},
+        {"items", "cells"},
+        {"words", "regions", "cells", "predictions"},
+        {"words", "regions", "cells", "effects", "simple_effects"},
     ]
     assert "of 24 prefixes" in agreement.record["summary"][0]
     assert "for 1 of 1 items" in blimp.record["summary"][1]
@@ -59,6 +59,7 @@ def test_a_charts_size_does_not_grow_with_the_sheet(monkeypatch):
     for rows in (30_000, 90_000):
         number = np.arange(rows)
         regions = {"condition": (number // 1_000).astype(str), "cluster": number % 10}
-        figures.show_regions(pd.DataFrame(regions | {"region": "1", "surprisal": number % 7}))
+        regions |= {"region": "1", "surprisal": number % 7}
+        figures.show_regions(pd.DataFrame(regions), pd.DataFrame())
     assert sizes[0] == sizes[1] < 1_100
     assert said[-1] == "This shows the first 24 of 90 conditions."

@@ -23,7 +23,7 @@ def finished(tmp_path_factory, tiny_folder):
         (n, f"The {w} saw", "him", "them", f"The old {w} saw") for n, w in enumerate(["dog", "fox"])
     ]
     rows += [
-        (w, f"So the {w}", "was", "were", f"So the {w}s") for w in ("dog", "fox", "gate", "deer")
+        (w, f"So the {w}", "was", "the", f"So the {w}s") for w in ("dog", "fox", "gate", "deer")
     ]
     columns = ["item", "prefix", "good", "bad", "counterfactual"]
     pd.DataFrame(rows, columns=columns).to_csv(folder / "own.csv", index=False)

@@ -3,6 +3,7 @@ import re
 import time
 
 import psutil
+import pytest
 from distributed import Client, LocalCluster
 from running import ROOT, finish, start
 
@@ -13,6 +14,7 @@ def is_kernel(process):
     return False
 
 
+@pytest.mark.slow
 def test_a_sweep_outlives_a_killed_worker(tmp_path, tiny_folder):
     settings = {
         "n_workers": 2,
@@ -32,11 +34,12 @@ def test_a_sweep_outlives_a_killed_worker(tmp_path, tiny_folder):
             time.sleep(0.05)
         for process in [kernels[0].parent(), kernels[0]]:
             process.kill()
-        closing = [line.split()[0] for line in finish(sweep).splitlines()[-2:]]
+        closing = [line.split()[0] for line in finish(sweep).splitlines()[-4:-2]]
     assert closing == ["ran", "ran"]
     assert len(list(tmp_path.glob("results/*/*/*/notebook.ipynb"))) == 2
 
 
+@pytest.mark.slow
 def test_the_guides_recipe_gives_workers_their_threads(monkeypatch):
     def threads():
         import torch

@@ -4,7 +4,7 @@ import shutil
 import pytest
 import yaml
 from gardenpath.cli.main import main
-from running import ROOT, finish, papermill, result_folder, start
+from running import ROOT, finish, result_folder, start
 
 
 def test_check_needs_no_torch(tmp_path):
@@ -50,7 +50,7 @@ def test_run_survives_a_failure_skips_what_is_done_and_publishes(
     command = ["run", "behavior", "-p", "scale", "smoke", "--models"]
     assert main([*command, "broken", tiny_folder]) == 1
     assert main([*command, tiny_folder]) == 0
-    lines = [line for line in capsys.readouterr().out.splitlines() if line]
+    lines = [line for line in capsys.readouterr().out.splitlines() if line and " s  " in line]
     assert [line.split()[0] for line in lines[:3]] == ["failed", "ran", "skipped"]
     assert "no config.json" in lines[0]
 
@@ -62,10 +62,10 @@ def test_run_survives_a_failure_skips_what_is_done_and_publishes(
 
     record = tmp_path / published["chapters"][0]["file"].replace("index", "run.json")
     assert main(["stale"]) == 0
+    shutil.copy(result_folder(tmp_path, "behavior") / "notebook.ipynb", "old.ipynb")
     record.write_text(record.read_text().replace('"scoring": ', '"scoring": 9'))
     assert [main([command]) for command in ("stale", "regenerate", "stale")] == [1, 0, 0]
     assert "the scoring method changed" in capsys.readouterr().out
 
-    shutil.copy(result_folder(tmp_path, "behavior") / "notebook.ipynb", "old.ipynb")
-    papermill("behavior", tmp_path, model=tiny_folder, scale="smoke")
+    shutil.copy(result_folder(tmp_path, "behavior") / "notebook.ipynb", "out.ipynb")
     assert [main(["publish", name]) for name in ("out.ipynb", "old.ipynb")] == [0, 2]

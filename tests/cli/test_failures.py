@@ -22,6 +22,7 @@ def command(model):
 
 
 @posix
+@pytest.mark.slow
 def test_two_runs_at_once_under_a_memory_cap_leave_one_whole_run(tmp_path, tiny_folder):
     def cap():
         import resource

@@ -3,7 +3,10 @@ import pytest
 import vl_convert
 from gardenpath.chapters.circuits.figures import graph
 from gardenpath.claims.wording import literal
+from gardenpath.data.stimuli import load_stimuli
 from gardenpath.show.charts import REPEAT, dots, intervals, lines, scatter
+from gardenpath.show.figures import as_svg
+from gardenpath.show.theme import spec_of
 from gardenpath.show.verdicts import markup
 from gardenpath.stats.intervals import summarize
 
@@ -46,8 +49,13 @@ def test_a_circuits_graph_names_every_word():
     roles = ["opener", "lead_in", "pre_verb", "verb", "determiner", "noun"]
     circuit = pd.DataFrame({"role": roles}).assign(site="embed", feature=0, label="word", effect=1)
     edges = pd.DataFrame({"source": ["a"], "target": ["b"], "weight": [1.0]})
-    drawn = vl_convert.vegalite_to_svg(graph(circuit, edges, "NPZ", 0.1).to_dict())
+    drawn = vl_convert.vegalite_to_svg(graph(circuit, edges, "NPZ", 0.1, load_stimuli()).to_dict())
     assert all(f">{role.replace('_', ' ')}</text>" in drawn for role in roles)
+
+
+def test_a_control_character_is_drawn_as_its_picture():
+    summary = pd.DataFrame({"row": ["a\x0fb"], "condition": "c", "value": 1, "low": 0, "high": 2})
+    assert "a␏b" in as_svg(spec_of(intervals(summary, "row", "axis")))
 
 
 def test_a_users_backticks_stay_text():

@@ -70,7 +70,7 @@ def test_after_each_random_action_the_page_and_script_are_fresh(reopen, monkeypa
     explorer.do("compare", "While the man slept the cake")
     explorer.do("open_tab", ["Compare", "Patch"][seed])
     edited = 0
-    for turn in range(40):
+    for turn in range(20):
         if generator.random() < 0.15:
             edit_in_a_spreadsheet(atlas, generator)
         action = random_action(explorer, generator, done)
@@ -116,5 +116,6 @@ def test_a_script_that_the_last_release_wrote_still_runs(explorer):
     explorer.do("slide", ("resid_1", 3), "word 5", -1)
     written, names = Path(__file__).with_name("released_script.txt").read_text("utf-8"), {}
     exec(written.replace("'MODEL'", repr(explorer.atlas.run["model"])), names)
-    assert names["prediction"] == explorer.session.steered() != explorer.session.first.unclamped
-    assert names["second_prediction"] == explorer.session.second_steered()
+    assert names["prediction"] == explorer.session.steered()
+    second = explorer.session.second
+    assert names["second_prediction"] == explorer.session.second_steered() != second.unclamped

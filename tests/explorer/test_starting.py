@@ -70,7 +70,7 @@ def test_root_is_told_how_to_start_jupyterlab(tmp_path):
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [
-        ("stimuli", str(ROOT / "data_csv/examples/reading.csv"), "holds whole sentences"),
+        ("stimuli", str(ROOT / "data_csv/examples/reading.csv"), "reading.csv"),
         ("stimuli", str(ROOT / "data_csv/lexicon.csv"), "lexicon.csv"),
         ("annotations", "~no such user/labels.csv", "cannot name a file"),
     ],

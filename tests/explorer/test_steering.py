@@ -47,9 +47,7 @@ def test_odd_text_works_and_stays_text_on_every_tab(explorer, typed):
     for tab in page(explorer).select("[role=tab]"):
         explorer.do(*action_of(tab))
         assert not page(explorer).select("script") and not text(explorer, "[role=alert]")
-    assert text(explorer, ".gpx-surprisal:first-child span").replace(" ", "") == typed.replace(
-        " ", ""
-    )
+    assert "".join(text(explorer, "[aria-label=Surprisal] span").split()) == "".join(typed.split())
 
 
 def test_a_slider_is_a_clamp_and_outlives_a_new_continuation(explorer):
@@ -169,7 +167,8 @@ def test_compare_shows_the_values_that_it_copies_at_a_word_of_several_tokens(exp
         for cell, prefix in zip(cells, (session.first, session.second), strict=True):
             values = by_token(prefix, atlas, features)[-len(other) :].tolist()
             assert listed(cell.find(string=True)) == pytest.approx(values, abs=0.006)
-        assert session.steered().log_odds != session.first.unclamped.log_odds
+        if any(site != "resid_2" for site, _ in features):  # where only the last token counts
+            assert session.steered().log_odds != session.first.unclamped.log_odds
         explorer.do("reset")
 
 

@@ -9,6 +9,7 @@ import jupytext
 import nbformat
 import pandas as pd
 import pytest
+from gardenpath.cli.main import main
 from gardenpath.data.downloads import fetch
 from gardenpath.data.stimuli import VERSIONS, load_stimuli, version
 from gardenpath.messages import InputError
@@ -72,7 +73,7 @@ def test_a_chapter_opens_in_jupyter_and_saving_it_updates_its_script(tmp_path):
 
 
 def test_behavior_and_causal_on_the_real_model(tmp_path):
-    papermill("behavior", tmp_path, scale="smoke")
+    in_process(tmp_path, [["behavior", {"scale": "smoke"}]])
     papermill("causal", tmp_path, scale="smoke", sites="resid_3-4")
     assert_claims_are_judged(tmp_path, ["behavior", "causal"])
     behavior, causal = table(tmp_path, "behavior", "items"), table(tmp_path, "causal", "items")
@@ -108,6 +109,7 @@ def test_a_misspelled_parameter_fails_before_anything_loads(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.slow
 def test_a_users_own_language_runs_or_is_refused(tmp_path):
     malformed = [["automata", {"language": "(ab"}]]
     assert "is malformed" in in_process(tmp_path, malformed, succeeds=False)
@@ -125,14 +127,16 @@ def test_a_new_contrast_runs_in_three_chapters(tmp_path, tiny_folder):
     assert set(table(tmp_path, "causal", "claims")["claim"]) == {
         "own",
         *CHAPTERS["causal"].claims,
-    } - {"C8", "C9", "P1", "P2"}
+    } - {"C8", "C9", "P1", "P2", "P3"}
     assert set(table(tmp_path, "circuits", "nodes")["condition"]) == {"coordination"}
 
 
 def test_whole_sentences_come_back_with_their_own_columns(tmp_path, tiny_folder):
     text = "Item;Condition;Sentence;Critical word;word\n01;<b>a;The dog ran off.;ran;1,50\n01;+b;A dog sat.;3;NA\n"
     (tmp_path / "mine.csv").write_text(text)
-    papermill("behavior", tmp_path, model=tiny_folder, stimuli="mine.csv")
+    papermill(
+        "behavior", tmp_path, model=tiny_folder, stimuli="mine.csv", results=tmp_path / "results"
+    )
     regions = pd.read_csv(
         result_folder(tmp_path, "behavior") / "regions.csv", dtype=str, keep_default_na=False
     )
@@ -148,3 +152,4 @@ def test_whole_sentences_come_back_with_their_own_columns(tmp_path, tiny_folder)
         for o in cell.get("outputs", [])
     ]
     assert not any("<b>a" in output.get("data", {}).get("text/html", "") for output in outputs)
+    assert main(["report", str(tmp_path / "out.ipynb"), "-o", str(tmp_path / "mine.html")]) == 0

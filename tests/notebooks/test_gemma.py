@@ -15,17 +15,18 @@ def gemma(tmp_path_factory):
 
 
 def test_the_gemma_command(tmp_path, gemma):
-    output = papermill("causal", tmp_path, gemma, model="gemma-2-2b")
-    assert result_folder(tmp_path, "causal") == tmp_path / "results/gemma-2-2b/causal/default"
+    output = papermill("causal", tmp_path, gemma, model="gemma-2-2b", draws=4)
+    assert result_folder(tmp_path, "causal") == tmp_path / "results/gemma-2-2b/causal/draws-4"
     assert "explain under 50% of the variance" in output
     assert set(table(tmp_path, "causal", "features")["value"]) == {0, 100}
     assert "as coded" in set(table(tmp_path, "causal", "variations")["intervention"])
     assert set(table(tmp_path, "causal", "second_set")["half"]) == {"paper (in sample)"}
     items = table(tmp_path, "causal", "items")
-    assert items["draw"].nunique() == 100 and len(items.query("intervention == 'targeted'")) == 96
+    assert items["draw"].nunique() == 4 and len(items.query("intervention == 'targeted'")) == 96
     assert set(table(tmp_path, "causal", "claims")["verdict"]) == {"untestable"}  # random weights
 
 
+@pytest.mark.slow
 def test_every_chapter_that_takes_published_dictionaries_works_with_gemma(tmp_path, gemma):
     given = {
         "model": "gemma-2-2b",

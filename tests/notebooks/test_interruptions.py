@@ -1,6 +1,7 @@
 """Real smoke runs that are killed, duplicated and corrupted."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import psutil
@@ -8,16 +9,22 @@ import pytest
 from gardenpath.cli.main import main
 from gardenpath.data.stimuli import stimulus_path
 from gardenpath.saes import corpus
-from running import ROOT, finish, in_process, options, result_folder, start
+from running import ROOT, in_process, options, result_folder, start
 
 
-def launch(folder, model, output="out.ipynb"):
+def own_cache(folder):
+    return {"GARDENPATH_CACHE": str(folder / "cache")}
+
+
+def launch(folder, model):
     """The quickest chapter that trains and labels dictionaries."""
-    source = ROOT / "notebooks/dictionaries.ipynb"
-    env = {"GARDENPATH_CACHE": str(folder / "cache")}
-    return start(
-        "papermill", source, output, *options(model=model, scale="smoke"), cwd=folder, env=env
-    )
+    source, given = ROOT / "notebooks/dictionaries.ipynb", options(model=model, scale="smoke")
+    return start("papermill", source, "out.ipynb", *given, cwd=folder, env=own_cache(folder))
+
+
+def completed(folder, model):
+    jobs = [["dictionaries", {"model": model, "scale": "smoke"}]]
+    return in_process(folder, jobs, own_cache(folder))
 
 
 def tables(folder):
@@ -36,7 +43,7 @@ def built(folder, kind):
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory, tiny_folder):
     folder = tmp_path_factory.mktemp("reference")
-    finish(launch(folder, tiny_folder))
+    completed(folder, tiny_folder)
     return folder, tables(folder)
 
 
@@ -52,7 +59,7 @@ def test_a_killed_run_leaves_no_result_and_resumes_to_the_same_tables(
     run.communicate()
     finished = built(tmp_path, "dictionary") | built(tmp_path, "corpus")
     assert not (tmp_path / "results").exists()
-    finish(launch(tmp_path, tiny_folder))
+    completed(tmp_path, tiny_folder)
     assert finished.items() <= (built(tmp_path, "dictionary") | built(tmp_path, "corpus")).items()
     assert tables(tmp_path) == reference[1]
 
@@ -74,8 +81,8 @@ def test_sampling_resumes_from_its_last_piece(lm, empty_cache, monkeypatch):
 
 
 def test_two_runs_at_once_agree(tmp_path, tiny_folder, reference):
-    for run in [launch(tmp_path, tiny_folder, f"{n}.ipynb") for n in range(2)]:
-        finish(run)
+    with ThreadPoolExecutor() as pool:  # each thread waits for a process of its own
+        list(pool.map(completed, [tmp_path] * 2, [tiny_folder] * 2))
     assert tables(tmp_path) == reference[1]
     assert len(built(tmp_path, "dictionary")) == 10
 
@@ -85,7 +92,7 @@ def test_a_truncated_dictionary_is_retrained_alone(tiny_folder, reference):
     (path,) = folder.glob("cache/entries/*/mlp_1.safetensors")
     path.write_bytes(path.read_bytes()[:100])
     before = built(folder, "*")
-    assert "is damaged and will be rebuilt" in finish(launch(folder, tiny_folder))
+    assert "is damaged and will be rebuilt" in completed(folder, tiny_folder)
     assert [name for name, _ in built(folder, "*").items() - before.items()] == [path.parent.name]
     assert tables(folder) == expected
 
@@ -104,7 +111,7 @@ def test_exported_dictionaries_and_edited_stimuli_rerun_only_what_changed(
     before = built(folder, "*")
     in_process(tmp_path, [["causal", given | {"dictionaries": "shared", "stimuli": "mine.csv"}]])
     kinds = [name.split("-")[0] for name, _ in built(folder, "*").items() - before.items()]
-    assert set(kinds) == {"attribution", "clamps", "interchange", "das"}
+    assert set(kinds) == {"attribution", "clamps", "interchange", "das", "contexts"}
     assert kinds.count("attribution") == 1
     old, new = (
         pd.read_csv(result_folder(f, "causal") / "items.csv").query("condition == 'NPS'")

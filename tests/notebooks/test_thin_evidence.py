@@ -4,8 +4,9 @@ import json
 import re
 
 import pandas as pd
+import pytest
 from gardenpath.runs.parameters import NOTEBOOKS
-from running import ROOT, in_process, jobs_for, papermill, result_folder, table
+from running import ROOT, in_process, jobs_for, result_folder, table
 
 
 def summary(cwd, notebook):
@@ -14,6 +15,7 @@ def summary(cwd, notebook):
     return text
 
 
+@pytest.mark.slow
 def test_four_verbs_give_no_verdict(tmp_path, tiny_folder):
     items = pd.read_csv(ROOT / "data_csv/stimuli.csv").query("condition == 'NPZ'")
     items[:12].to_csv(tmp_path / "few.csv", index=False)
@@ -32,8 +34,8 @@ def test_one_awkward_item_in_half_precision(tmp_path):
     for column in ("sentence_ambiguous", "sentence_gp", "sentence_post"):
         item[column] = item[column].str.replace(" ", "\u200d ", n=1)
     item.to_csv(tmp_path / "one.csv", index=False)
-    output = papermill("behavior", tmp_path, stimuli="one.csv", dtype="bfloat16")
-    page = (tmp_path / "out.ipynb").read_text("utf-8")
+    output = in_process(tmp_path, [["behavior", {"stimuli": "one.csv", "dtype": "bfloat16"}]])
+    page = (result_folder(tmp_path, "behavior") / "outputs.json").read_text("utf-8")
     assert "a &#96;b&#96; c: there are too few" in page and "<code>b</code>" not in page
     for shown in (output, page):
         assert "one.csv, row 2, sentence_gp: it holds the invisible" in shown
@@ -41,6 +43,7 @@ def test_one_awkward_item_in_half_precision(tmp_path):
     assert "no interval" in summary(tmp_path, "behavior")
 
 
+@pytest.mark.slow
 def test_an_empty_circuit_is_a_result(tmp_path, tiny_folder):
     names = [
         name for name, takes in NOTEBOOKS.items() if {"threshold", "node_threshold"} & {*takes}
@@ -56,9 +59,9 @@ def test_an_empty_circuit_is_a_result(tmp_path, tiny_folder):
 def test_reuse_can_leave_out_the_structures_that_fail_the_gate(tmp_path, tiny_folder):
     # Random weights pass no gate, so a copy of the chapter is told that NP/Z does.
     source = (ROOT / "notebooks/reuse.ipynb").read_text("utf-8")
-    gate = "if not why_unanswerable(controls, name)]"
+    gate = "if not claims.why_unanswerable(controls, name)"
     assert source.count(gate) == 1
-    (tmp_path / "passes.ipynb").write_text(source.replace(gate, "if name == 'NPZ']"), "utf-8")
+    (tmp_path / "passes.ipynb").write_text(source.replace(gate, "if name == 'NPZ'"), "utf-8")
     (tmp_path / "fails.ipynb").write_text(source, "utf-8")
     given = {"model": tiny_folder, "scale": "smoke", "sites": "resid", "structures": "answerable"}
     jobs = [["passes", given], ["fails", given]]

@@ -147,6 +147,7 @@ def test_each_chart_is_saved_at_a_columns_width(folder):
         assert (figures / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_a_users_book_shows_the_stored_run_and_does_not_execute_it(folder):
     book, (run,) = folder / "mine", folder.glob("results/*/behavior/stimuli-reading*")
     book.mkdir()

@@ -26,7 +26,7 @@ def test_a_runs_conventions_reach_its_model_and_match_the_pages_comparison(lm, t
 @pytest.mark.parametrize(
     ("notebook", "given", "message"),
     [
-        ("readings", {"stimuli": EXAMPLES / "agreement.csv"}, "can: behavior, circuits, causal"),
+        ("readings", {"stimuli": EXAMPLES / "agreement.csv"}, "can: behavior, circuits, patching"),
         ("causal", {"rules": EXAMPLES / "number_rules.csv"}, "row 2, role: 'changed' is not one"),
         ("behavior", {"factors": "a,b"}, "factors is for whole sentences"),
         ("behavior", {"factors": "a,b,c,d"}, "up to 3"),

@@ -103,7 +103,7 @@ def test_a_corpus_of_one_long_line_is_read_in_pieces_and_gives_the_same_tokens(l
     rows = corpus.plan_corpus(lm, str(tmp_path / "long.txt"), 30_000, 0).rows(lm).flatten()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < len(text)
+    assert peak < 1.5 * len(text)  # its bytes are held, but not all its tokens
     assert rows.tolist() == list(
         lm.vocabulary.tokenizer(" " + text[:99_999], split_special_tokens=True)["input_ids"][
             : len(rows)

@@ -8,7 +8,7 @@ from gardenpath.runs.run import Run
 from gardenpath.studies.continuity import answers, choose, claims
 from gardenpath.studies.continuity.prompts import SIZES, all_tasks
 from gardenpath.studies.continuity.sweeps import HELD
-from invented import CANNOT, NO, UNSURE, YES, table
+from invented import CANNOT, NO, UNSURE, YES, about, table
 
 TASKS = all_tasks(SIZES["smoke"]._replace(items=6, prompts=12), 0)
 
@@ -98,8 +98,9 @@ def test_held_shifts_have_rows_and_rotary_positions_no_verdict(learned, held_kl,
 )
 def test_a_verdict_on_operators_needs_five_pairs_of_them(pairs, steepness, expected):
     shapes = table(["path"], "steepness", {"direct": steepness}).assign(
-        cluster=np.arange(12) % pairs, overshoot=0, correct=1, first_true=True, second_true=False
+        cluster=np.arange(12) % pairs, correct=1, first_true=True, second_true=False
     )
+    shapes["overshoot"] = about(0.01, shapes)
     parts = claims.logic_claims(shapes)
     assert verdict(parts, "CT9") == expected
 
@@ -114,7 +115,7 @@ def stretched(**doubled):
     for name, (phrase, control) in doubled.items():
         means |= {f"{name} {span} 1": -1 for span in ("control", "noun_phrase")}
         means |= {f"{name} noun_phrase 2": -phrase, f"{name} control 2": -control}
-    return table(["condition", "span", "duration"], "m", means, 0).astype({"duration": float})
+    return table(["condition", "span", "duration"], "m", means).astype({"duration": float})
 
 
 @pytest.mark.parametrize(

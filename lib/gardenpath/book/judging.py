@@ -6,6 +6,7 @@ from importlib import import_module
 
 import pandas as pd
 
+from gardenpath.book.downloads import COLUMNS_FILE, explained, filled_tables
 from gardenpath.book.pages import PUBLISHED, write_page
 from gardenpath.claims.parts import Part, claims_table
 from gardenpath.claims.terms import Terms
@@ -51,4 +52,6 @@ def rejudge(stored: StoredRun) -> None:
             output["data"]["text/plain"] = "\n".join(summary)
     write_page(page, stored.folder)
     write_csv(claims, stored.folder / "claims.csv")
+    tables = filled_tables(stored.notebook, stored.folder)
+    write_csv(explained(stored, tables), stored.folder / COLUMNS_FILE)
     write_record(stored.record | {"summary": summary}, stored.folder)

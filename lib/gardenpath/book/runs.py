@@ -7,13 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from gardenpath.chapters.circuits.claims import PAPER_THRESHOLD
 from gardenpath.claims.parts import UNTESTABLE, combine
 from gardenpath.messages import InputError
 from gardenpath.runs.declarations import CHAPTERS, CLAIMS
 from gardenpath.runs.files import shipped
 from gardenpath.runs.model_names import GEMMA, PYTHIA
-from gardenpath.runs.parameters import changed
+from gardenpath.runs.parameters import PAPER_THRESHOLD, changed
 from gardenpath.runs.stored import StoredRun, on_other_dictionaries, why_stale
 
 REPLICATION, BEYOND = "The replication", "Beyond the paper"

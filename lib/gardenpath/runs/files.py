@@ -67,8 +67,8 @@ class InputFile(str):
     @classmethod
     def read(cls, name: str, most_bytes: int = -1) -> Self:
         held = cls(name)
-        with split_sheet(name)[0].open("rb") as file:
-            held.content = file.read(most_bytes)
+        with (path := split_sheet(name)[0]).open("rb") as file:
+            held.content = file.read(min(most_bytes, path.stat().st_size))
         return held
 
 

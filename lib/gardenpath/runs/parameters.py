@@ -16,6 +16,7 @@ from gardenpath.runs.files import InputFile, fingerprint, input_hash, split_shee
 from gardenpath.runs.model_names import GEMMA, HUB_IDS, PYTHIA, hub_id, is_folder, short_name
 from gardenpath.sites import SYNTAX, parse_terms
 
+PAPER_THRESHOLD = {PYTHIA: 0.1, GEMMA: 0.12}  # for a node of the paper's circuits
 CORPUS_BYTES = 10**8  # of a corpus, which may be huge; the largest scale needs a fifth of this
 
 
@@ -202,11 +203,12 @@ def _dependent_defaults(values: Mapping[str, Any]) -> dict[str, Any]:
     chosen = usual if values.get("dictionaries") == "default" else values.get("dictionaries")
     own = is_path("stimuli", values.get("stimuli", "builtin"))
     threshold = values.get("threshold", PARAMETERS["threshold"].default)
+    is_the_books = not own and threshold == PARAMETERS["threshold"].default
     return {
         "dictionaries": usual,
         "labels": "paper" if chosen == "published" else "auto",
         # On the book's stimuli, circuits are drawn at the paper's threshold, for comparison.
-        "node_threshold": threshold if own or threshold != PARAMETERS["threshold"].default else 0.1,
+        "node_threshold": PAPER_THRESHOLD[PYTHIA] if is_the_books else threshold,
     }
 
 

@@ -23,6 +23,8 @@ _FIXED = {
     "targeted": PALETTE[0],
     "permuted": PALETTE[1],
 }
+_CONTROL_PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
+_CONTROL_PICTURES |= dict.fromkeys([0xFFFE, 0xFFFF], 0xFFFD)
 
 
 def colors(names: Iterable[str]) -> alt.Scale:
@@ -67,7 +69,16 @@ def can_draw() -> bool:
 
 def spec_of(chart: alt.TopLevelMixin) -> dict[str, Any]:
     with alt.data_transformers.enable("default", max_rows=None):
-        return chart.to_dict(validate=False)
+        return _drawable(chart.to_dict(validate=False))
+
+
+def _drawable(spec: Any) -> Any:
+    """SVG cannot hold control characters, which tokens and sheets may. One aborts the renderer."""
+    if isinstance(spec, dict):
+        return {_drawable(key): _drawable(value) for key, value in spec.items()}
+    if isinstance(spec, list):
+        return [_drawable(each) for each in spec]
+    return spec.translate(_CONTROL_PICTURES) if isinstance(spec, str) else spec
 
 
 def mime_bundle(chart: alt.TopLevelMixin | dict[str, Any], picture: bool = True) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from gardenpath.claims.parts import (
 from gardenpath.claims.wording import describe_shortfalls, empty_circuit, named
 from gardenpath.data.contrasts import LEXICAL, SYNTACTIC, reading_of, title
 from gardenpath.runs.model_names import GEMMA, PYTHIA
+from gardenpath.runs.parameters import PAPER_THRESHOLD
 from gardenpath.runs.run import Run, Tables
 from gardenpath.sites import layer_of
 from gardenpath.stats.intervals import (
@@ -29,12 +30,11 @@ from gardenpath.stats.intervals import (
     summarize,
 )
 
-# Each circuit's node count and faithfulness, and the threshold that gave them.
+# Each circuit's node count and faithfulness.
 PAPER = {
     PYTHIA: {"NPZ": (65, 3.48), "NPS": (155, 0.20)},
     GEMMA: {"NPZ": (182, 0.23), "NPS": (179, 0.07)},
 }
-PAPER_THRESHOLD = {PYTHIA: 0.1, GEMMA: 0.12}
 
 
 NEAR_ZERO = 0.5  # a denominator of F below this many logits makes the item's ratio unstable
