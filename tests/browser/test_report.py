@@ -22,6 +22,6 @@ def test_a_report_draws_offline_and_keeps_text_as_text(browser, tmp_path, tiny_f
     expect(drawn).to_have_count(4, timeout=60_000)
     expect(page.locator(".gp-finding")).to_contain_text(HOSTILE)
     with page.expect_download() as download:
-        page.get_by_role("link", name="effects.csv").click()
+        page.get_by_role("link", name="effects.csv", exact=True).click()
     assert download.value.path().read_text("utf-8").startswith("region,term,value,low,high")
     assert not outside and not page.locator("#x").count()

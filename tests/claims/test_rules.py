@@ -145,7 +145,7 @@ def gated(
     overlaps = pd.DataFrame({"comparison": ["question circuit", "two halves"], "condition": "NPZ"})
     overlaps["IoU with positions"] = overlaps["IoU without positions"] = [iou, halves]
     answers = table(["condition", "plan"], "auc", {"NPZ none": 0.5, "NPZ push": 0.5 + auc_change})
-    correct = 0.5 + accuracy_change * (answers["plan"] == "push")
+    correct = about(0.5 + accuracy_change * (answers["plan"] == "push"), answers)
     answers = answers.assign(correct=correct, said_yes=said_yes)
     prefixes = table(
         ["condition", "plan"], "delta_p", {"NPZ none": 0, "NPZ push": shift}, shift / 100

@@ -113,9 +113,11 @@ def test_the_script_reads_the_sentence_with_the_runs_start_token(tiny_folder):
 def test_a_script_that_the_last_release_wrote_still_runs(explorer):
     explorer.do("compare", "The man slept and the deer")
     explorer.do("interchange", ("resid_0", 1), "word 6", "word 3")
-    explorer.do("slide", ("resid_1", 3), "word 5", -1)
+    active = explorer.session.first.active.query("site == 'resid_1' and role == 'word 5'")
+    feature = int(active["feature"].iloc[0])
+    explorer.do("slide", ("resid_1", feature), "word 5", -1)
     written, names = Path(__file__).with_name("released_script.txt").read_text("utf-8"), {}
+    written = written.replace("'word 5', 3", f"'word 5', {feature}")
     exec(written.replace("'MODEL'", repr(explorer.atlas.run["model"])), names)
-    assert names["prediction"] == explorer.session.steered()
-    second = explorer.session.second
-    assert names["second_prediction"] == explorer.session.second_steered() != second.unclamped
+    assert names["prediction"] == explorer.session.steered() != explorer.session.first.unclamped
+    assert names["second_prediction"] == explorer.session.second_steered()

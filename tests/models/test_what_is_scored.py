@@ -201,8 +201,8 @@ def test_under_mean_the_whole_is_the_sum_of_the_regions_means(tmp_path):
 @pytest.fixture
 def joined(lm):
     """To the tiny tokenizer " th" and "e" are one token, so only "good" changes these prefixes."""
-    rows = {"prefix": ["The dog saw th", "The dog hid th"], "good": "e dog", "bad": " dog"}
-    rows |= {"counterfactual": ["The dogs saw th", "The deer hid th"], "item": [1, 2]}
+    rows = {"prefix": ["The dog saw th", "A dog hid th"], "good": "e dog", "bad": " dog"}
+    rows |= {"counterfactual": ["The dogs saw th", "The dog hid th"], "item": [1, 2]}
     items = load_stimuli(pd.DataFrame(rows))
     return items.assign(continuations=[("e dog", " dog")] * 2)
 
@@ -254,7 +254,7 @@ def test_the_causal_verbs_take_joined_continuations(lm, joined):
     own, mirrored = score(lm, both_sides(joined))["m"].to_numpy().reshape(2, -1)
     copied = interchange(lm, saes, joined, {"state": State("embed", "changed")})
     assert list(copied["gap"]) == pytest.approx(own + mirrored, abs=1e-3)
-    assert len(ids_of(lm, "The dog")) == len(ids_of(lm, "The deer"))  # so a copy swaps the prefixes
+    assert len(ids_of(lm, "A dog")) == len(ids_of(lm, "The dog"))  # so a copy swaps the prefixes
     assert copied["moved"][1] == pytest.approx(copied["gap"][1], abs=1e-3)
 
 

@@ -107,7 +107,7 @@ def test_circuits_and_causal_mean_the_same_circuit(folder):
 
 def test_with_own_labels_the_finding_is_about_those(folder):
     (record,) = folder.glob("results/*/causal/*labels*/run.json")
-    _, _, first, audit, *_ = json.loads(record.read_text("utf-8"))["summary"]
+    _, first, audit, *_ = json.loads(record.read_text("utf-8"))["summary"]
     assert "labelled “singular noun” and “plural noun”" in first and "In the audit" in audit
 
 

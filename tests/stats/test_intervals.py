@@ -85,7 +85,8 @@ def test_a_ratio_is_unbounded_if_its_denominator_may_be_zero():
 @pytest.mark.parametrize("hits", [0, 12])
 def test_twelve_of_twelve_is_not_certain(hits, kind):
     table = one_each(right=(np.arange(12) < hits).astype(kind))
-    assert mean(table, "right") == pytest.approx(binomial(hits, 12))
+    limits = PROPORTION if (hits, kind) == (0, int) else None  # zeros could be of any unit
+    assert mean(table, "right", limits) == pytest.approx(binomial(hits, 12))
     assert mean(pd.concat([table] * 5), "right") == pytest.approx(binomial(hits, 12))
 
 
