@@ -87,7 +87,7 @@ def test_twelve_of_twelve_is_not_certain(hits, kind):
     table = one_each(right=(np.arange(12) < hits).astype(kind))
     limits = PROPORTION if (hits, kind) == (0, int) else None  # zeros could be of any unit
     assert mean(table, "right", limits) == pytest.approx(binomial(hits, 12))
-    assert mean(pd.concat([table] * 5), "right") == pytest.approx(binomial(hits, 12))
+    assert mean(pd.concat([table] * 5), "right", limits) == pytest.approx(binomial(hits, 12))
 
 
 def test_a_proportion_is_about_clopper_and_pearsons():
