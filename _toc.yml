@@ -50,6 +50,8 @@ parts:
   - file: book/departures
 - caption: Beyond the paper
   chapters:
+  - file: book/runs/pythia-70m-deduped/patching/default/index
+    title: Where does the model carry the contrast?
   - file: book/runs/pythia-70m-deduped/explore/default/index
     title: Explore the features
   - file: book/runs/pythia-70m-deduped/recovery/repeats-5/index
@@ -66,6 +68,8 @@ parts:
       title: gpt2
   - file: book/runs/all-models/across_models/default/index
     title: Is it the same in other models?
+  - file: book/runs/all-models/patching_models/default/index
+    title: Where do models carry the reading?
 - caption: Related mechanisms
   chapters:
   - file: book/runs/pythia-410m-deduped/shared_syntax/outside_data-True/index

@@ -39,7 +39,7 @@ def finished(run: Run, notebook: str) -> dict[str, StoredRun]:
             if is_alike and each["stimuli"] == "builtin" and each["revision"] == "main":
                 found.setdefault(each.model, each)
     return dict(
-        sorted(found.items(), key=lambda pair: (pair[1].run.facts.get("n_layers", 0), pair[0]))
+        sorted(found.items(), key=lambda pair: (pair[1].run.facts.get("model_size", 0), pair[0]))
     )
 
 
