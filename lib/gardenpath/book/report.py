@@ -202,7 +202,9 @@ def report_html(sections: Sequence[Section], title: str) -> str:
         record, dated = section.stored.record, f"<small>{_dated(section.stored)}</small>"
         name = f"{number}. {escape(heading(record))}"
         findings = "".join(f"<li>{markup(line)}</li>" for line in record["summary"])
-        overview.append(f'<p><a href="#run-{number}">{name}</a><br>{dated}</p><ul>{findings}</ul>')
+        overview.append(f'<p><a href="#run-{number}">{name}</a><br>{dated}</p>')
+        if not compared:  # which has already summed them up
+            overview.append(f"<ul>{findings}</ul>")
         bodies.append(
             f'<section id="run-{number}"><h2>{name}</h2><p>{dated}</p>{section.body}'
             f"{_methods(section, number)}</section>"

@@ -16,7 +16,7 @@ DELTA_P = "Δp = p(GP) − p(non-GP)"
 LOG_ODDS = "m = log p(GP) − log p(non-GP), in nats"
 REPEAT = "one repeat, with its own dictionaries or probe"
 INTERVENTIONS = ["none", "targeted", "paper's random", "random", "permuted"]
-_WIDTH = 540
+_WIDTH, _LEGEND_LETTERS = 540, 90
 # Columns whose own name would not tell a reader what an axis measures.
 _AXES = {
     "m": LOG_ODDS,
@@ -41,6 +41,17 @@ _NUMBERS = [
 
 def _axis_title(column: str) -> str:
     return _AXES.get(column, column.replace("_", " "))
+
+
+def _by_series(names: pd.Series) -> alt.Color:
+    """With a legend that wraps within the chart's width, unless the one series has no name."""
+    color = alt.Color("series:N", scale=colors(names), title=None)
+    lengths = names.drop_duplicates().astype("str").str.len()
+    if not lengths.any():
+        return color.legend(None)
+    if lengths.sum() > _LEGEND_LETTERS:
+        return color.legend(columns=max(_LEGEND_LETTERS // int(lengths.max()), 1))
+    return color
 
 
 def plain_names(table: pd.DataFrame, **names: str) -> pd.DataFrame:
@@ -118,7 +129,7 @@ def lines(
     y_domain: tuple[float, float] | None = None,
 ) -> alt.ConcatChart:
     """`value` against x for each series, with a band if there are `low` and `high` columns."""
-    color = alt.Color("series:N", scale=colors(summary[series]), title=None)
+    color = _by_series(summary[series])
     if x_type == "ordinal":
         angle = -40 if (summary[x].astype("str").str.len() > 2).any() else 0
         across = alt.X("x:O", sort=list(summary[x].unique()), axis=alt.Axis(labelAngle=angle))
@@ -154,7 +165,7 @@ def lines(
 def scatter(
     table: pd.DataFrame, x: str, y: str, series: str, tooltip: list[str], diagonal: bool = False
 ) -> alt.ConcatChart:
-    color = alt.Color("series:N", scale=colors(table[series]), title=None)
+    color = _by_series(table[series])
     tips = {f"tip_{n}": name for n, name in enumerate(tooltip)} | {"x": x, "y": y}
 
     def draw(rows: pd.DataFrame, first: bool) -> alt.LayerChart:
@@ -179,8 +190,8 @@ def intervals(
     order = list(summary[row].unique())
     by_series: dict[str, Any] = {}
     if series:
-        color = alt.Color("series:N", scale=colors(summary[series]), title=None)
-        by_series = {"color": color, "yOffset": alt.YOffset("series:N", sort=None)}
+        offset = alt.YOffset("series:N", sort=None)
+        by_series = {"color": _by_series(summary[series]), "yOffset": offset}
 
     def draw(rows: pd.DataFrame, first: bool) -> alt.LayerChart:
         y = alt.Y("row:N", scale=alt.Scale(domain=order), title=None, axis=alt.Axis(labels=first))

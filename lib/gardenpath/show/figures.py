@@ -16,6 +16,7 @@ COLUMN, BOTH_COLUMNS = 234, 486  # points: 3.25 and 6.75 inches
 _PIXELS = 340  # of a chart in a column, which makes its smallest text 7.6 points
 _PLOT, _BESIDE_NAMES, _HEAT_MAP = 265, 190, 250  # what each kind of y axis leaves of that
 _NAME, _TITLE = 20, 42  # characters in a line
+_WIDE_LEGEND = ("orient", "columns")
 _SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')
 # Vega draws a list of texts as lines.
 _WRAPPED = (
@@ -62,7 +63,7 @@ def _narrow_plot(view: Spec) -> None:
         _wrap_title(y, 34)
     for color in _channels(view, "color"):
         if color.get("legend"):
-            color["legend"].pop("orient", None)
+            color["legend"] = {k: v for k, v in color["legend"].items() if k not in _WIDE_LEGEND}
     view["width"] = _BESIDE_NAMES if rows else _HEAT_MAP if "rect" in _marks(view) else _PLOT
 
 

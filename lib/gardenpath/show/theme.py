@@ -17,7 +17,7 @@ PALETTE += ("#882255", "#999933", "#332288", "#44AA99", "#CC6677", "#117733", "#
 _FIXED = {
     **dict.fromkeys(["GP", "p(GP)", "GP-only verb", "pro-GP", "garden path"], GP),
     **dict.fromkeys(["non-GP", "p(non-GP)", "non-GP-only verb", "pro-non-GP"], NON_GP),
-    **dict.fromkeys(["neither", "random", "chance", "error", "control"], GREY),
+    **dict.fromkeys(["neither", "random", "chance", "error", "control", "not reliable"], GREY),
     **dict.fromkeys(["none", "ambiguous verb", "ambiguous", "whole model"], INK),
     "paper's random": "#B0B0B0",
     "targeted": PALETTE[0],
