@@ -172,9 +172,9 @@ for name, circuit in drawn.items():
     if len(circuit):
         gp.show.chart(
             figures.graph(circuit, edges[name], name, least_effect, items),
-            f"The {gp.show.named(name)} graph, with {min(figures.MOST_EDGES, len(edges[name])):,} of its {len(edges[name]):,} edges "
-            f"above {least_weight}. Larger nodes have larger effects, and edges are coloured by their "
-            "sign, as nodes are. Drag the slider to see more or fewer nodes.",
+            f"The {gp.show.named(name)} graph, with {min(figures.MOST_EDGES, len(edges[name])):,} of its "
+            f"{len(edges[name]):,} edges above {least_weight}. Larger nodes have larger effects, and edges are "
+            "coloured by their sign, as nodes are. Drag the slider to see more or fewer nodes.",
         )
 
 # %% [markdown]
