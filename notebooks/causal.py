@@ -133,7 +133,8 @@ gp.show.say(
     )
 )
 clamped = gp.pooled(figures.clamped_features, main)
-strongest = clamped.query("repeat == 0").sort_values("effect", key=abs, ascending=False)
+strongest = clamped.query("repeat == 0").dropna(subset="effect")  # the authors' files have none
+strongest = strongest.sort_values("effect", key=abs, ascending=False)
 strongest = strongest.drop_duplicates(["condition", "group"]).sort_values("condition")
 gp.show.table(
     strongest[["condition", "group", "site", "feature", "effect", "evidence"]],

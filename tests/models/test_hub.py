@@ -25,8 +25,8 @@ class Failing(BaseHTTPRequestHandler):
         if self.server.failure == "mid-file":
             self.reply(200, {"X-Repo-Commit": standins.COMMIT, "ETag": "a", "Content-Length": "99"})
         elif self.server.failure != "hang up":
-            status, code = self.server.failure
-            self.reply(status, {"X-Error-Code": code})
+            status, *said = self.server.failure
+            self.reply(status, dict(zip(["X-Error-Code", "X-Error-Message"], said, strict=False)))
 
     do_GET = do_POST = do_HEAD
 
@@ -116,6 +116,7 @@ def test_a_failed_download_gets_one_line(hub, tiny_folder, tmp_path, what, failu
     [
         ((403, "GatedRepo"), "Accept its licence"),
         ((404, "RepoNotFound"), "Check the spelling"),
+        ((403, "", "Enable access to gated repositories"), "It says: Enable access"),
         ((403, ""), "Check your connection"),
     ],
 )

@@ -69,6 +69,8 @@ def _explain(repo: str, error: BaseException) -> str | None:
             f"{repo} has no such revision. Its branches and tags are listed at "
             f"https://huggingface.co/{repo}/tree/main."
         )
+    if status in (401, 403) and (reason := getattr(error, "server_message", None)):
+        return f"huggingface.co will not serve {repo} (HTTP {status}). It says: {reason}"
     if isinstance(error, httpx.TransportError) or (xet and not status):
         return (
             f"The connection to huggingface.co failed or was dropped while fetching {repo}. Check "
