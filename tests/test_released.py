@@ -45,7 +45,9 @@ print(load_dictionaries(load_model(sys.argv[1]), sites="resid_1", scale="smoke")
 NO_COMPILER = "def njit(**options):\n    return lambda function: function\n"
 
 
-@pytest.mark.parametrize("release", ["d1e0a7e", "025fe28"], ids=["0.1", "0.2"])
+@pytest.mark.parametrize(
+    "release", [pytest.param("d1e0a7e", marks=pytest.mark.slow), "025fe28"], ids=["0.1", "0.2"]
+)
 def test_a_label_file_and_the_cache_that_a_release_made_still_run(tmp_path, tiny_folder, release):
     lib = checked_out(release, tmp_path / "released") / "lib"
     (lib / "numba.py").write_text(NO_COMPILER)

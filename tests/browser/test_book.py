@@ -66,11 +66,17 @@ def assert_nothing_is_cut_off(page):
     assert not page.evaluate(CUT_OFF)
 
 
-@pytest.mark.parametrize(
-    "source",
-    sorted(ROOT.glob("book/runs/*/*/*/index.ipynb")),
-    ids=lambda p: "/".join(p.parts[-4:-1]),
-)
+def pages():
+    """A chapter's pages are alike, so all but its first are left to the slow tests."""
+    seen = set()
+    for path in sorted(ROOT.glob("book/runs/*/*/*/index.ipynb")):
+        chapter = path.parts[-3]
+        marks = [pytest.mark.slow] if chapter in seen else []
+        seen.add(chapter)
+        yield pytest.param(path, id="/".join(path.parts[-4:-1]), marks=marks)
+
+
+@pytest.mark.parametrize("source", list(pages()))
 def test_every_chart_draws_offline_and_nothing_is_dead(page, site, source):
     text = source.read_text("utf-8")
     outputs = [output for cell in json.loads(text)["cells"] for output in cell.get("outputs", [])]

@@ -147,6 +147,7 @@ def test_every_tab_fits_and_follows_the_colour_scheme(opened):
         assert (ink - paper) * sign > 200
 
 
+@pytest.mark.slow
 def test_labels_and_edits_made_in_the_app_run_in_causal(opened, folder):
     page = opened
     click(page, "Annotate", "tab")

@@ -117,6 +117,7 @@ def test_a_users_own_language_runs_or_is_refused(tmp_path):
     assert set(table(tmp_path, "automata", "automata")["language"]) == {"(ab|ba)*"}
 
 
+@pytest.mark.slow
 def test_a_new_contrast_runs_in_three_chapters(tmp_path, tiny_folder):
     given = {
         "model": tiny_folder,

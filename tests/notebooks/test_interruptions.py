@@ -97,6 +97,7 @@ def test_a_truncated_dictionary_is_retrained_alone(tiny_folder, reference):
     assert tables(folder) == expected
 
 
+@pytest.mark.slow
 def test_exported_dictionaries_and_edited_stimuli_rerun_only_what_changed(
     tmp_path, tiny_folder, reference, monkeypatch
 ):
