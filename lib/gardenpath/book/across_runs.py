@@ -1,6 +1,5 @@
 """The opening of a report whose runs are of several models: their comparison, as HTML."""
 
-import base64
 from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
@@ -11,7 +10,7 @@ from gardenpath.runs.files import csv_text
 from gardenpath.runs.stored import StoredRun
 from gardenpath.show.page import finding_box
 from gardenpath.show.theme import spec_of
-from gardenpath.show.verdicts import html_table, markup
+from gardenpath.show.verdicts import download_link, html_table, markup
 from gardenpath.show.words import example_html
 
 Draw = Callable[[dict[str, Any]], str]  # from a chart's spec to its element
@@ -46,12 +45,13 @@ def _section(compared: Comparison, draw: Draw) -> str:
 
 
 def _download(compared: Comparison) -> str:
-    data = base64.b64encode(csv_text(compared.table).encode()).decode()
+    name = f"{_TABLE}.csv"
+    link = download_link(name, csv_text(compared.table).encode(), saved_as=name)
     columns = list(compared.table.columns)
     page = StoredRun(compared.runs[0].folder, {"notebook": _PAGE, "name": "", "parameters": {}})
     key = zip(columns, map(markup, meanings(page, _TABLE, columns)), strict=True)
     return (
-        f'<p><a download="{_TABLE}.csv" href="data:text/plain;base64,{data}">{_TABLE}.csv</a>: '
-        f"{markup(contents(_PAGE, _TABLE))}.</p><details><summary>What its columns mean</summary>"
+        f"<p>{link}: {markup(contents(_PAGE, _TABLE))}.</p>"
+        "<details><summary>What its columns mean</summary>"
         f"{html_table(['Column', 'Meaning'], list(map(list, key)))}</details>"
     )

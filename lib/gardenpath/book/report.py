@@ -26,7 +26,7 @@ from gardenpath.runs.run import EXECUTED, OUTPUTS
 from gardenpath.runs.stored import StoredRun
 from gardenpath.show.figures import as_svg, in_a_column
 from gardenpath.show.theme import MIME, can_draw
-from gardenpath.show.verdicts import html_table, markup
+from gardenpath.show.verdicts import download_link, html_table, markup
 
 
 def chart_element(spec: dict[str, Any], picture: bool = False) -> str:
@@ -135,8 +135,7 @@ def current_runs(stimuli: Path, results: Path) -> list[Path]:
 def _download(path: Path, number: int) -> str:
     if path.stat().st_size > _LARGEST_TABLE:
         return f"{escape(path.name)} (too large to include)"
-    data, name = base64.b64encode(path.read_bytes()).decode(), escape(path.name)
-    return f'<a download="{number}-{name}" href="data:text/plain;base64,{data}">{name}</a>'
+    return download_link(path.name, path.read_bytes(), saved_as=f"{number}-{path.name}")
 
 
 def _methods(section: Section, number: int) -> str:
@@ -201,9 +200,9 @@ def report_html(sections: Sequence[Section], title: str) -> str:
     for number, section in enumerate(sections, 1):
         record, dated = section.stored.record, f"<small>{_dated(section.stored)}</small>"
         name = f"{number}. {escape(heading(record))}"
-        findings = "".join(f"<li>{markup(line)}</li>" for line in record["summary"])
         overview.append(f'<p><a href="#run-{number}">{name}</a><br>{dated}</p>')
         if not compared:  # which has already summed them up
+            findings = "".join(f"<li>{markup(line)}</li>" for line in record["summary"])
             overview.append(f"<ul>{findings}</ul>")
         bodies.append(
             f'<section id="run-{number}"><h2>{name}</h2><p>{dated}</p>{section.body}'

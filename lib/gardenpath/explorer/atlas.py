@@ -12,6 +12,7 @@ import torch
 
 from gardenpath import inputs
 from gardenpath.circuits.attribution import ERROR
+from gardenpath.circuits.cards import FEATURE
 from gardenpath.circuits.contexts import Contexts
 from gardenpath.circuits.edges import find_edges
 from gardenpath.circuits.label_files import Annotations
@@ -35,7 +36,6 @@ from gardenpath.searching import search
 Feature = tuple[str, int]  # a site, and a number in its dictionary
 Context = list[tuple[str, float]]  # tokens, each with a feature's activation on it
 
-FEATURE = ["site", "feature"]
 _ABOUT = ["label", "evidence", "high"]
 _USERS = "your label"  # in place of evidence
 _CARDS_KEPT = 256

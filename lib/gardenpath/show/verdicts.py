@@ -1,5 +1,6 @@
 """Verdicts as HTML, for the foot of a chapter and the front of the book."""
 
+import base64
 import re
 from html import escape
 
@@ -53,6 +54,12 @@ def html_table(header: list[str], rows: list[list[str]]) -> str:
     head = "".join(f"<th>{cell}</th>" for cell in header)
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
     return f'<div class="gp-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+
+
+def download_link(name: str, content: bytes, saved_as: str) -> str:
+    """A link that holds the whole file, so that it works offline."""
+    address = f"data:text/plain;base64,{base64.b64encode(content).decode()}"
+    return f'<a download="{escape(saved_as)}" href="{address}">{escape(name)}</a>'
 
 
 def claim_title(name: str, terms: Terms = BOOK_TERMS) -> str:
