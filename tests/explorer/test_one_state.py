@@ -70,7 +70,7 @@ def test_after_each_random_action_the_page_and_script_are_fresh(reopen, monkeypa
     explorer.do("compare", "While the man slept the cake")
     explorer.do("open_tab", ["Compare", "Patch"][seed])
     edited = 0
-    for turn in range(20):
+    for turn in range(40):
         if generator.random() < 0.15:
             edit_in_a_spreadsheet(atlas, generator)
         action = random_action(explorer, generator, done)
@@ -89,7 +89,7 @@ def test_after_each_random_action_the_page_and_script_are_fresh(reopen, monkeypa
         assert numbers(explorer)[2:] == [share(p) for p in names["prediction"].probabilities], done
         assert names.get("second_prediction", fresh.second_steered()) == fresh.second_steered()
         edited += names["prediction"] != fresh.first.unclamped
-    assert edited > 15 and len(set(done)) > len(ACTIONS) / 3
+    assert edited > 15 and len(set(done)) > len(ACTIONS) / 2
 
 
 def test_the_open_script_follows_a_relabelling_and_runs_alone(explorer):

@@ -80,6 +80,18 @@ def test_a_bad_file_is_refused_before_the_server_starts(name, value, message, ca
     assert main(["explore", "--app", "-p", name, value]) == 2 and message in capsys.readouterr().err
 
 
+def test_whole_sentences_are_refused_before_the_server_starts(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("gardenpath.cli.explore._app", lambda *_: pytest.fail("it started"))
+    path = tmp_path / "sentences.csv"
+    path.write_text(
+        "item,condition,region_opening,region_critical\n"
+        '1,comma,"While the chef ate, the soup",boiled.\n'
+        "1,none,While the chef ate the soup,boiled.\n"
+    )
+    assert main(["explore", "--app", "-p", "stimuli", str(path)]) == 2
+    assert "holds whole sentences" in capsys.readouterr().err
+
+
 def test_the_app_works_before_its_features_and_tries_them_again(
     shared_atlas, tmp_path, monkeypatch
 ):
