@@ -51,7 +51,7 @@ def test_a_pass_gives_each_kept_row_once():
 def test_training_finds_planted_features_despite_an_offset_and_huge_rows(
     monkeypatch, mixed_precision
 ):
-    monkeypatch.setattr("gardenpath.saes.training._HAS_MATRIX_UNITS", mixed_precision)
+    monkeypatch.setattr("gardenpath.saes.training._HAS_BFLOAT16", mixed_precision)
     monkeypatch.setattr("gardenpath.saes.training._WORTH_ROUNDING", 0)
     generator = torch.Generator().manual_seed(0)
     planted = torch.nn.functional.normalize(torch.randn(24, 32, generator=generator))

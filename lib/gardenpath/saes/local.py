@@ -25,6 +25,7 @@ from gardenpath.saes.training import Recipe, TrainingRows, train
 from gardenpath.sites import site_order
 
 _FEATURES_PER_ACTIVE = 8  # at least, or the code would hardly be sparse
+_TOKENS_PER_BATCH_SIZE = 150_000
 # The time outside the dense products, as a share of those products' time in float32.
 _SAMPLING_OVERHEAD, _RECORDING_OVERHEAD, _TRAINING_OVERHEAD = 0.4, 0.4, 1.2
 
@@ -67,7 +68,10 @@ class LocalSet:
         self._lm, self._sites = lm, sorted(sites, key=site_order)
         self._corpus = plan_corpus(lm, source, tokens, seed)
         self._text = Path(source).name if isinstance(source, str) else "given text"
-        self._recipe = Recipe(features, k=min(32, features // _FEATURES_PER_ACTIVE), seed=seed)
+        # Every step updates all the weights, so a long text is taken in larger batches.
+        batch = Recipe.batch * min(max(self._corpus.tokens // _TOKENS_PER_BATCH_SIZE, 1), 4)
+        k = min(Recipe.k, features // _FEATURES_PER_ACTIVE)
+        self._recipe = Recipe(features, k, batch=batch, seed=seed)
         self._rows_key = {"model": lm.key, "corpus": self._corpus.key}
 
     def _entry(self, site: str, repeat: int) -> Entry:

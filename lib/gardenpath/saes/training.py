@@ -21,10 +21,11 @@ _BETAS = (0.7, 0.9)  # a run has a few hundred steps, too few for Adam's usual l
 _EPSILON = 1e-8
 _RATE_SHARES = {"w_enc": 0.4}  # of the learning rate: the encoder's rows are the shorter
 _REVIVE_EVERY = 24  # steps
-# Intel's AMX multiplies in bfloat16 three times as fast. Most processors would be far slower.
-_HAS_MATRIX_UNITS = torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(
-    torch.cpu.get_capabilities().get("amx_bf16")
+# A processor with instructions for bfloat16 multiplies it two or three times as fast as float32.
+_HAS_BFLOAT16 = torch.backends.cpu.get_cpu_capability() == "AVX512" and any(
+    torch.cpu.get_capabilities().get(name) for name in ("amx_bf16", "avx512_bf16")
 )
+_SCORED_AT_ONCE = 2**24  # scores, so that a large dictionary's take little memory
 _WORTH_ROUNDING = 2**16  # weights in an encoder
 
 
@@ -112,17 +113,20 @@ def _initial(x: Tensor, recipe: Recipe, random: np.random.Generator) -> Dictiona
     return Dictionary(0.15 * w_dec, zeros[0], w_dec, zeros[1], k=min(recipe.k, recipe.features))
 
 
-def _scores(x: Tensor, sae: Dictionary) -> Tensor:
-    """The encoder's product [n, features], in mixed precision where that is much quicker."""
-    if _HAS_MATRIX_UNITS and x.is_cpu and sae.w_enc.numel() >= _WORTH_ROUNDING:
-        return linear(x.bfloat16(), sae.w_enc.bfloat16(), sae.b_enc.bfloat16())
-    return linear(x, sae.w_enc, sae.b_enc)
+def _chosen(x: Tensor, sae: Dictionary) -> tuple[Tensor, Tensor]:
+    """Each row's largest scores and their features [n, k], in mixed precision if that is quicker."""
+    w_enc, b_enc = sae.w_enc, sae.b_enc
+    if _HAS_BFLOAT16 and x.is_cpu and w_enc.numel() >= _WORTH_ROUNDING:
+        x, w_enc, b_enc = x.bfloat16(), w_enc.bfloat16(), b_enc.bfloat16()
+    pieces = x.split(max(_SCORED_AT_ONCE // sae.n_features, 256))
+    values, indices = zip(*(top_k(linear(p, w_enc, b_enc), sae.k) for p in pieces), strict=True)
+    return torch.cat(values), torch.cat(indices)
 
 
 def sparse_gradients(x: Tensor, sae: Dictionary) -> tuple[dict[str, Tensor], Tensor, Tensor]:
     """Gradients of half the summed squared error over x [n, width], the errors, and how often
     each feature was chosen."""
-    values, indices = top_k(_scores(x, sae), sae.k)  # [n, k]
+    values, indices = _chosen(x, sae)
     values = values.float().relu().requires_grad_()
     decoded = embedding_bag(indices, sae.w_dec, per_sample_weights=values, mode="sum")
     error = (sae.b_dec - x).add_(decoded.detach())
