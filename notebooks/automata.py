@@ -26,7 +26,6 @@ import gardenpath as gp
 
 run = gp.start_run("automata", globals())
 
-import pandas as pd
 from gardenpath.studies.automata import claims, extraction, languages, networks, trials, views
 from gardenpath.studies.automata.networks import LSTM, NANO, PUBLISHED, WIDE
 from gardenpath.studies.automata.trials import Trial
@@ -85,9 +84,6 @@ gp.show.html(
 
 # %%
 added = languages.tomita()[: sizes.tomita] + languages.random_languages(sizes.random, seed)
-garden = [
-    Trial(languages.garden_path(), model, seed, sizes) for model in (WIDE, NANO) if everything
-]
 planned = [
     Trial(language, model, seed + repeat, sizes, compared=repeat == 0 and model in PUBLISHED)
     for language in main
@@ -98,7 +94,7 @@ if everything:
     planned += [
         Trial(language, model, seed, sizes, True) for language in added for model in (WIDE, NANO)
     ]
-scores = trials.score_all(planned + garden)
+scores = trials.score_all(planned)
 
 # %% tags=["hide-input"]
 gp.show.table(
@@ -108,6 +104,7 @@ gp.show.table(
     "the language; on OOD strings, it is for completing their first half. Recall is the share of "
     "the language accepted, or for mdY of real dates.",
 )
+gp.show.evidence("AU2", "AU3", "AU4", "AU5")
 
 # %% [markdown]
 # ## Does the optimiser matter?
@@ -137,6 +134,7 @@ if everything:
     gp.show.say(*claims.what_training_explains(validity, procedures))
 else:
     gp.show.say("This runs with `-p language all`.")
+gp.show.evidence("AU1", "AU10")
 
 # %% [markdown]
 # ## Is it the same automaton?
@@ -163,11 +161,11 @@ for trial in drawn:
         )
     )
     gp.show.say(*views.expressions(trial.language.dfa, found, trial.model))
-shown = drawn[2:] if everything else drawn
+states = views.hidden_states(drawn[2:] if everything else drawn)
 gp.show.chart(
-    views.hidden_states(shown),
-    "The commonest prefixes' hidden vectors, coloured by true state. Extraction can work only "
-    "where the colours come apart.",
+    views.states_chart(states),
+    "The commonest prefixes' hidden vectors, coloured by true state.",
+    "states",
 )
 
 # %% [markdown]
@@ -197,8 +195,10 @@ if len(rates):
         ),
         f"On {len(compared) // len(rates)} networks, with 95% intervals over "
         f"{compared['language'].nunique()} languages. The top two rows are the full method, and "
-        "the rest are blind. A baseline to the right of “blind” does better than the method.",
+        "the rest are blind.",
+        "automata",
     )
+gp.show.evidence("AU7", "AU9")
 if len(perfect := claims.perfect(scores)):
     gp.show.say(
         f"Of {len(perfect)} automata with a valid rate of 100%, {perfect['exact'].sum()} are exact."
@@ -214,43 +214,7 @@ if everything:
         "empty string.",
     )
     gp.show.say(claims.added_languages(scores))
-
-# %% [markdown]
-# ## A garden path in miniature
-#
-# Take *While (w) the ranger (n) hunted (e) the old (a) deer (n)*. A comma, noun and verb (cnv) may
-# follow, or the verb (v) alone. After a transitive verb (t) only the first may, and after an
-# intransitive one (i) only the second: `wn(ea*n(cnv|v)|ta*ncnv|ia*nv)`.
-#
-# A minimal automaton must hold both readings in one state, so we look at the clusters before
-# minimising, which need not. **AU11**, our own claim, holds if the ambiguous prefixes share one cluster of their
-# own, and each prefix's cluster allows just the readings that its verb does.
-
-# %%
-readings = pd.concat(
-    [trials.clusters_at_the_noun(trial) for trial in garden] or [pd.DataFrame(columns=["model"])]
-)
-
-# %% tags=["hide-input"]
-for trial in garden[-1:]:
-    gp.show.html(
-        views.side_by_side(
-            views.draw(trial.language.dfa, "The garden-path language: true"),
-            views.draw(trial.automaton, f"From {trial.model}"),
-        )
-    )
-    gp.show.say(*views.expressions(trial.language.dfa, trial.automaton, trial.model))
-    states = readings.groupby(["model", "verb", "state", "p_gp", "p_non_gp"], sort=False)[
-        "prefix"
-    ].agg(", ".join)
-    gp.show.table(
-        states.reset_index(),
-        "The cluster after each prefix, and its probabilities for the two readings.",
-        2,
-    )
-    gp.show.say(claims.both_readings(readings))
-if not everything:
-    gp.show.say("This runs with `-p language all`.")
+gp.show.evidence("AU6", "AU8")
 
 # %% [markdown]
 # ## Verdicts
@@ -262,7 +226,7 @@ if not everything:
 # its threshold.
 
 # %%
-tables = {"automata": scores, "sgd": with_sgd, "procedures": procedures, "readings": readings}
+tables = {"automata": scores, "sgd": with_sgd, "procedures": procedures, "states": states}
 verdicts = claims.judge(run, tables)
 
 # %% tags=["hide-input"]
@@ -278,7 +242,7 @@ page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 # ## Try it
 #
 # - Run this with `-p language '(ab|ba)*'`, or a pattern of your own. Which network gives it up most easily?
-# - In the live widget, slide the clusters down to one. At which merge does the language break?
+# - In `automata.csv`, how often is an automaton `exact` when its `recall` is 1?
 
 # %% tags=["live"]
-views.stepper(drawn + garden)
+views.stepper(drawn)

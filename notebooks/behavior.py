@@ -56,7 +56,8 @@ tables = {}
 # | MV/RR | The diner *served / ate / given* the salad | `.` | `was` |
 #
 # We measure **Δp** = p(GP) − p(non-GP) after the last word. The 95% intervals are over verbs,
-# since items share them.
+# since items share them. A dozen verbs leave wide intervals, so for C1 and C3 we add up to 90 further
+# verbs to each of NP/Z and NP/S, in neutral frames. C2 is about the stimuli's own verbs.
 
 # %% [markdown] tags=["for-prefixes", "own-stimuli"]
 # ## Which continuation is likelier?
@@ -69,9 +70,10 @@ tables = {}
 
 # %% tags=["for-prefixes"]
 if "prefixes" in run.design:
-    for name, rows in prefixes.items():  # `items` and, with outside data, a `second_set`
+    for name, rows in prefixes.items():  # `items`, and any further sets
         tables[name] = method.with_versions(gp.score(lm, rows), rows)
         figures.show_choices(run, name, tables[name])
+    gp.show.evidence("C1", "C2", "C3")
 
 # %% [markdown] tags=["for-pairs"]
 # ## Minimal pairs
@@ -207,4 +209,4 @@ page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 # ## Try it
 #
 # - Run this with `-p model gpt2`. Which structure changes most?
-# - Look up the items with the largest and smallest Δp in `items.csv`. Is it the verb or the noun?
+# - In `items.csv`, items with one `cluster` share a verb. Does `delta_p` vary more between verbs, or within them?

@@ -62,7 +62,6 @@ page = gp.show.Page(run)
 items = gp.inputs.items(run)
 folds, further_folds = gp.inputs.folds(run, items), gp.inputs.further_folds(run, items)
 lm = gp.inputs.model(run, items)
-method.forecast_run(run, lm, items, folds + further_folds)
 sets = gp.inputs.dictionaries(run, lm)
 
 # %% [markdown] tags=["for-prefixes"]
@@ -110,9 +109,6 @@ described = {}
 if run.has_own_stimuli:
     described["cards"] = figures.strongest_features(run, lm, main)
     gp.show.cards(described["cards"], "The strongest features of the circuit, or of your labels.")
-else:
-    gp.show.say("Every chapter that needs features finds them with this same function:")
-    gp.show.source(gp.search)
 if gp.inputs.has_examples(run):
     described["audit"] = gp.pooled(lambda found: found.audit, main)
     gp.show.label_audit(claims.audit_by_label(described["audit"]))
@@ -123,14 +119,7 @@ sizes = gp.pooled(figures.group_sizes, main)
 by_set = sizes.groupby(["condition", "half", "rule"], sort=False)["features"]
 gp.show.table(
     by_set.agg(lambda counts: ", ".join(map(str, counts))).reset_index(),
-    "How many features each rule clamps in each set, by the half that they were found on.",
-)
-empty = sizes[sizes["features"] == 0].drop_duplicates(["condition", "half", "rule"])
-gp.show.say(
-    *(
-        f"Empty group in {gp.show.named(r.condition)}, half {r.half}: {r.rule}."
-        for r in empty.itertuples()
-    )
+    "How many features each rule clamps in each set, by the half that they were found on. A rule with 0 does nothing.",
 )
 clamped = gp.pooled(figures.clamped_features, main)
 strongest = clamped.query("repeat == 0").dropna(subset="effect")  # the authors' files have none
@@ -157,55 +146,88 @@ gp.show.table(
 #   each by exactly as much as the real clamp moved its own.
 # - **Permuted** (R15) shuffles the labels among the circuit's own features. These all matter to
 #   the outcome, so this asks whether the labels add anything.
+#
+# With one set of dictionaries, a control stops after 32, 57 or 82 draws if Wald's sequential test
+# has by then settled its verdict.
+
+# %%
+active = {saes: method.active_features(lm, saes, main + further) for saes in sets}
+
+
+def controls_for(found: gp.Search) -> dict[str, dict]:
+    size, seed, _ = run.draws(found.saes.repeat)
+    fired = method.active_in(active[found.saes], found.fold, "ambiguous")
+    return {
+        claims.PAPERS_RANDOM: gp.dictionary_controls(found.clamps, found.saes, size, seed),
+        "random": gp.random_controls(found.clamps, fired, size, seed),
+        "permuted": gp.permuted_controls(found.clamps, found.circuit, size, seed),
+    }
+
+
+controls = {found: controls_for(found) for found in main + further}
+for saes in sets:  # so that a large dictionary is not read again for each plan
+    own = [found for found in controls if found.saes is saes]
+    drawn = [plan for found in own for plans in controls[found].values() for plan in plans.values()]
+    saes.keep([*drawn, *(found.circuit for found in own)])
 
 
 # %%
 def clamp_test(found: gp.Search) -> pd.DataFrame:
     plans = method.clamp_plans(run, found, lm.n_layers)
     scores = gp.clamp(lm, found.saes, found.fold.held_out, plans)
-    return pd.concat([scores.rename(columns={"plan": "intervention"}), controls(found)])
+    return scores.rename(columns={"plan": "intervention"})
 
 
-def controls(found: gp.Search) -> pd.DataFrame:
-    draws = run.draws(found.saes.repeat)
-    test = partial(gp.clamp, lm, found.saes, found.fold.held_out)
-    active = gp.activity(lm, found.saes, found.fold.discovery)
-    anywhere = gp.dictionary_controls(found.clamps, found.saes, draws.size, draws.seed)
-    random = gp.random_controls(found.clamps, active, draws.size, draws.seed)
-    permuted = gp.permuted_controls(found.clamps, found.circuit, draws.size, draws.seed)
-    outcomes = {
-        claims.PAPERS_RANDOM: test(anywhere),
-        "random": test(random, matched_to=found.clamps),
-        "permuted": test(permuted),
-    }
-    return pd.concat(draws.numbered(scores, name) for name, scores in outcomes.items())
+targeted = gp.pooled(clamp_test, main)
+if not run.has_own_stimuli:
+    run.tell("so far, with no controls:", *gp.show.describe_reversals(targeted))
 
 
-scores = gp.pooled(clamp_test, main).astype({"draw": "Int64"})
-second = gp.pooled(clamp_test, further).astype({"draw": "Int64"}) if further else scores[:0]
+# %%
+def control_test(name: str, numbers: range, found: gp.Search) -> pd.DataFrame:
+    plans = {number: controls[found][name][number] for number in numbers}
+    like = found.clamps if name == "random" else None
+    scores = gp.clamp(lm, found.saes, found.fold.held_out, plans, matched_to=like)
+    return run.draws(found.saes.repeat).numbered(scores, name)
+
+
+def with_controls(searches: list[gp.Search], condition: str) -> pd.DataFrame:
+    own = [found for found in searches if found.fold.condition == condition]
+    scores = gp.pooled(clamp_test, own)
+    for name in claims.CONTROLS:
+        for numbers in claims.rounds(run):
+            scores = pd.concat([scores, gp.pooled(partial(control_test, name, numbers), own)])
+            if claims.is_settled(scores, name, own[0].contrast.towards_gp):
+                break
+    return scores.astype({"draw": "Int64"})
+
+
+scores = pd.concat(with_controls(main, name) for name in run.facts["conditions"])
+others = dict.fromkeys(found.fold.condition for found in further)
+second = pd.concat([scores[:0], *(with_controls(further, name) for name in others)])
 
 # %% tags=["hide-input"]
 where = "the items that the authors chose their features on (in sample)"
-for name, rows in second.groupby("half"):
-    if name == gp.IN_SAMPLE:
-        gp.show.chart(
-            gp.show.against_controls(rows), f"On {where}.", "The paper's Figure 4 (8 for Gemma)."
-        )
 gp.show.chart(
     gp.show.against_controls(scores),
-    f"Clamps on {where if claims.in_sample(run) else 'held-out items'}. In a reversal, the “targeted” clamps "
-    "lie across the line from “none”, and the controls do not. Large dots are means with 95% intervals. "
-    f"Small dots are items or, for each control, its {scores['draw'].nunique()} draws.",
+    f"Δp under each edit, on {where if claims.in_sample(run) else 'held-out items'}. Large dots are "
+    "means with 95% intervals. Small dots are items or, for a control, its draws.",
+    "items variations draws",
     paper="The paper's Figure 4.",
 )
+gp.show.evidence("C8", "C9", "own", "C10", "R14", "R15")
 gp.show.chart(
     figures.probabilities_chart(scores),
-    "The two probabilities apart. A true reversal raises one as well as lowering the other.",
+    "The two continuations' probabilities under each edit, with 95% intervals.",
+    "items variations",
 )
 for name, rows in second.groupby("half"):
-    if name != gp.IN_SAMPLE:
-        caption = f"A second held-out set: features found on all the items above, tested on the `{name}` items."
-        gp.show.chart(gp.show.against_controls(rows), caption)
+    caption = (
+        f"The same on the `{name}` items. These clamps were found on all of the items above, so they "
+        "and their effect differ from those on a page that finds its own on these items."
+    )
+    caption = f"The same on {where}." if name == gp.IN_SAMPLE else caption
+    gp.show.chart(gp.show.against_controls(rows), caption, "second_set")
 
 # %% [markdown]
 # ## Which clamps do the work, and at what cost?
@@ -217,8 +239,8 @@ for name, rows in second.groupby("half"):
 # %% tags=["hide-input"]
 gp.show.chart(
     gp.show.dots(scores[scores["draw"].isna()], "delta_p", "intervention", gp.show.DELTA_P),
-    "Parts of the intervention, with 95% intervals. The nearer a part lies to “targeted”, the more "
-    "of the work it can do alone.",
+    "Δp under all the clamps (“targeted”) and under parts of them, with 95% intervals.",
+    "items variations",
 )
 gp.show.table(
     figures.intervention_means(scores), "Means over items and sets. Disturbance is in nats."
@@ -242,8 +264,8 @@ doses = gp.pooled(dose_test, main)
 # %% tags=["hide-input"]
 gp.show.chart(
     figures.strength_chart(doses),
-    "Both probabilities against clamp strength, with 95% intervals. Where the lines cross, the "
-    "model's preference turns.",
+    "Both probabilities against clamp strength, with 95% intervals.",
+    "doses",
 )
 
 # %% [markdown] tags=["for-prefixes"]
@@ -257,12 +279,10 @@ gp.show.chart(
 #
 # We copy the circuit's **syntactic** features at the noun, the same **without the last layer**, the
 # whole **circuit** there, its **other** features, and as many **random** active ones. Two rivals need
-# no dictionary: the whole **state** at one layer, and **DAS**, a single direction trained on the
-# discovery half to close the gap, at the first layer whose whole state carries half of it.
+# no dictionary: the whole **state** at each of six layers, and **DAS**, a single direction trained on the
+# discovery half to close the gap, at the first of those layers whose whole state carries half of it.
 #
-# - **I1, I2.** The syntactic features carry over half the gap, and a quarter of it more than random
-#   ones. They carry over half without the last layer too.
-# - **I3, I4.** They carry more than the circuit's other features, and at most 0.1 less than DAS.
+# - **I1.** The syntactic features carry over half the gap, and a quarter of it more than random ones.
 
 # %% [markdown] tags=["for-pairs"]
 # ## Does the circuit carry the contrast?
@@ -281,23 +301,34 @@ gp.show.chart(
 
 
 # %%
-def beside_random(found: gp.Search, plans: dict, name: str) -> pd.DataFrame:
-    """The plans, and as many random active features as the first has."""
-    discovery, draws = found.fold.discovery, run.draws(found.saes.repeat, thinned=5)
-    both = pd.concat([gp.version(discovery, "gp"), gp.version(discovery, "post")])
-    tested, active = next(iter(plans.values())), gp.activity(lm, found.saes, both)
-    plans = plans | gp.random_controls(tested.assign(value=0), active, draws.size, draws.seed)
-    outcome = gp.with_draws_averaged(gp.interchange(lm, found.saes, found.fold.held_out, plans))
-    return outcome.replace({"features": {"random": name}})
+def beside_random(found: gp.Search, plans: dict) -> dict:
+    """The plans, and draws of as many random active features as the first has."""
+    size, seed, _ = run.draws(found.saes.repeat, thinned=5)
+    fired = method.active_in(active[found.saes], found.fold, "gp", "post")
+    return plans | gp.random_controls(next(iter(plans.values())).assign(value=0), fired, size, seed)
 
 
+def copies_for(found: gp.Search) -> dict[str, dict]:
+    """By the name of their random control."""
+    groups = {
+        claims.LABELLED_RANDOM: method.label_plans(run, found.circuit, items),
+        "random": method.copy_plans(found.circuit, lm.n_layers, items),
+    }
+    return {name: beside_random(found, plans) for name, plans in groups.items() if plans}
+
+
+to_copy = {found: copies_for(found) for found in main}
+for saes in sets:
+    own = [plans for found in main if found.saes is saes for plans in to_copy[found].values()]
+    saes.keep(plan for plans in own for plan in plans.values())
+
+
+# %%
 def copy_test(found: gp.Search) -> pd.DataFrame:
     outcomes = []
-    if labelled := method.label_plans(run, found.circuit, items):
-        outcomes.append(beside_random(found, labelled, claims.LABELLED_RANDOM))
-    plans = method.copy_plans(found.circuit, lm.n_layers, items)
-    outcomes.append(beside_random(found, plans, "random"))
-
+    for name, plans in to_copy[found].items():
+        outcome = gp.with_draws_averaged(gp.interchange(lm, found.saes, found.fold.held_out, plans))
+        outcomes.append(outcome.replace({"features": {"random": name}}))
     state = method.where_it_arrives(lm, found.saes, found.fold.discovery)
     das = gp.learn_direction(lm, found.fold.discovery, state, 6 * run.scale.steps, run["seed"])
     rivals = {"DAS": das} | method.state_plans(lm.n_layers, state.role)
@@ -311,7 +342,9 @@ gp.show.chart(
     figures.interchange_chart(copied),
     "The share of the gap between the two versions that each copy carries, with 95% intervals: 0 is "
     "none of it and 1 is all. The last layer's state carries all of it by construction.",
+    "interchange",
 )
+gp.show.evidence("I1", "P1", "P2", "P3")
 copies = figures.copy_sizes(run, main, lm.n_layers, items)
 gp.show.table(
     copies.rename(columns={"features": "copy", "size": "features"}),
@@ -319,36 +352,6 @@ gp.show.table(
     "roles counts twice.",
     0,
 )
-
-# %% [markdown] tags=["for-prefixes"]
-# A copy of everything would carry the reading too, so the copy should also leave unrelated facts
-# alone. Where we can, we make the noun plural in one of the two versions, copy the same features, and see how
-# much of the gap in log p(*were*) − log p(*was*) comes with them.
-#
-# - **I5.** They carry under a quarter of the noun's number.
-
-
-# %% tags=["for-prefixes"]
-def number_test(found: gp.Search) -> pd.DataFrame:
-    plural, singular = method.number_pairs(found.fold.held_out)
-    if plural.empty:
-        return copied[:0]
-    plans = {"syntactic": gp.feature_plans(found.circuit, lm.n_layers)["syntactic"]}
-    return gp.with_draws_averaged(gp.interchange(lm, found.saes, plural, plans, singular))
-
-
-numbers = gp.pooled(number_test, main)
-
-# %% tags=["hide-input"]
-facts = [copied.query("features == 'syntactic'").assign(features="the reading")]
-if len(numbers):
-    gp.show.chart(
-        figures.interchange_chart(
-            pd.concat([*facts, numbers.assign(features="the noun's number")])
-        ),
-        "What copying the syntactic features carries, with 95% intervals. A specific copy has the "
-        "reading near 1 and the number near 0.",
-    )
 
 # %% [markdown]
 # ## Verdicts
@@ -373,7 +376,6 @@ tables = {
     "doses": doses,
     "depths": figures.label_depths(main, lm.n_layers),
     "interchange": copied,
-    "number": numbers,
     "copies": copies,
     **described,
 }

@@ -110,6 +110,7 @@ gp.show.table(
     counts.drop(columns="set") if len(sets) == 1 else counts,
     "Circuit sizes." if is_own else "Circuit sizes. The other features have no clear label.",
 )
+gp.show.evidence("C4")
 gp.show.label_audit(audit[audit["label"].isin(run.facts.get("own_labels", []))])
 cards = {}
 for name, circuit in drawn.items():
@@ -130,29 +131,46 @@ for name, circuit in drawn.items():
     gp.show.chart(
         figures.diagram(shown, name, items),
         f"The {gp.show.named(name)} circuit{' of the first set' * (len(sets) > 1)}: {boxes} Darker "
-        "boxes have larger summed effects; hover for the evidence.",
+        "boxes have larger summed effects; hover or tap for the evidence.",
+        "nodes",
         paper="The paper's Figure 3.",
     )
 
 # %% [markdown] tags=["book-stimuli"]
-# A feature cannot be labelled as detecting a word that the treebank lacks. So we also apply the
-# word detector's rule to the model's own text, and judge C5 a second time with those labels (**R21**).
+# ## What kind of features are they?
+#
+# The paper finds features for words in the low layers, and for syntax in the high ones (**C5**). Our
+# labeller knows only single words and five syntactic classes, so we judge this on the authors' own
+# labels, and show ours beside them. Our labels never see a feature's effect, so they can test whether
+# a subject detector, say, pushes the way that it should (**C6**).
 
 # %% tags=["book-stimuli"]
-low = [site for site in sets[0].sites if claims.in_lowest_third(site, lm.n_layers)]
-nodes = nodes.assign(wider_label=nodes["label"])
-if claims.is_about_the_paper(run):
-    text = gp.sampled_rows(lm, run.scale.corpus_tokens, "unseen")
-    detectors = gp.over_sets(lambda saes: gp.word_detectors(lm, saes, text, low), sets)
-    nodes = gp.with_word_detectors(nodes, detectors)
+by_set = nodes[nodes["condition"].isin(["NPZ", "NPS"])].groupby("repeat")
+shares = [
+    gp.label_shares(own, lm.n_layers).assign(source=claims.OURS, repeat=n) for n, own in by_set
+]
+if claims.has_authors_labels(run):
+    theirs = gp.label_shares(gp.inputs.authors_nodes(run), lm.n_layers)
+    shares.insert(0, theirs.assign(source=claims.AUTHORS, repeat=0))
+shares = pd.concat(shares or [gp.label_shares(nodes[:0], lm.n_layers).assign(source="", repeat=0)])
 
 # %% tags=["hide-input", "book-stimuli"]
 if not is_own:
-    gp.show.table(
-        figures.word_detector_shares(nodes, low),
-        "The share of circuit features in the lowest layers that are word detectors.",
-        2,
+    summary = gp.summarize_sets(shares, "share", ["band", "kind", "source"], (0, 1))
+    gp.show.chart(
+        gp.show.intervals(summary, "kind", "share of the circuits' features", "source", "band"),
+        "Labels in the NP/Z and NP/S circuits, by depth. Bars are 95% intervals over sets.",
+        "label_shares",
     )
+    gp.show.evidence("C5")
+    if len(signed := claims.with_expected_signs(nodes)):
+        summary = gp.summarize_sets(signed, "agrees", ["label"], (0, 1)).assign(condition="Signs")
+        gp.show.chart(
+            gp.show.intervals(summary, "label", "share with the expected sign"),
+            "For each of our labels, the share of its nodes whose effect favours its own reading.",
+            "nodes",
+        )
+    gp.show.evidence("C6")
 
 # %% [markdown]
 # ## Edges
@@ -174,7 +192,8 @@ for name, circuit in drawn.items():
             figures.graph(circuit, edges[name], name, least_effect, items),
             f"The {gp.show.named(name)} graph, with {min(figures.MOST_EDGES, len(edges[name])):,} of its "
             f"{len(edges[name]):,} edges above {least_weight}. Larger nodes have larger effects, and edges are "
-            "coloured by their sign, as nodes are. Drag the slider to see more or fewer nodes.",
+            "coloured by their sign, as nodes are. The threshold under it hides weaker nodes.",
+            "nodes edges",
         )
 
 # %% [markdown]
@@ -203,7 +222,8 @@ if len(exact) > 2:
             diagonal=True,
         ),
         f"Estimated against exact change in m (r = {correlation:.2f}). Each point is a feature, "
-        "coloured by its word. A perfect estimate would lie on the dashed line.",
+        "coloured by its word. On the dashed line, the two are equal.",
+        "exact",
     )
 
 # %% [markdown] tags=["for-pairs"]
@@ -247,6 +267,7 @@ for ablation, rows in curves.groupby("ablation", sort=False):
             ),
             "The share that the top features (“circuit”) carry on held-out items, beside the rest "
             "(“complement”) and as many random ones among those that differ, with 95% intervals.",
+            "faithfulness",
         )
     elif claims.f_is_defined(rows):
         gp.show.chart(
@@ -259,23 +280,29 @@ for ablation, rows in curves.groupby("ablation", sort=False):
                 y_domain=(-1, 2),
             ),
             f"F (ratio of means) {where}: for the top nodes, their complement and as many random "
-            "active nodes. A good circuit reaches 1 with few nodes. Values beyond the axis are cut off.",
+            "active nodes. Values beyond the axis are cut off.",
+            "faithfulness",
         )
     else:
         gp.show.chart(
             gp.show.lines(figures.m_by_size(rows), "size", "kept", "m (nats)", x_type="log"),
-            f"m itself {where}. A good circuit meets the whole model's line with few nodes. F is "
+            f"m itself {where}. F is "
             "undefined here: in at least one structure, replacing every node does not reliably "
             "change m, so its denominator may be zero.",
+            "faithfulness",
         )
 if not are_pairs:
     gp.show.table(
         claims.faithfulness_table(curves),
-        "The circuits at the threshold. The finding gives the steadier ratio of means, under zero ablation.",
+        "The circuits at the threshold. The finding takes each item's own F under zero "
+        "ablation, and then the mean. The charts divide the means, which weighs items by their "
+        "denominators, so the two differ.",
         2,
-        paper="The paper reports the mean of ratios.",
     )
+    gp.show.evidence("C7")
 tables = {"nodes": nodes.drop(columns="high"), "exact": exact, "faithfulness": curves}
+if claims.is_about_the_paper(run):
+    tables["label_shares"] = shares
 tables["edges"] = pd.concat(own.assign(condition=name, repeat=0) for name, own in edges.items())
 if cards:
     tables["cards"] = pd.concat(cards.values())
@@ -300,7 +327,7 @@ page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 # ## Try it
 #
 # - Raise `node_threshold` to 0.3. Does a smaller circuit get less faithful?
-# - In `edges.csv`, find what feeds the strongest feature at the last word.
+# - In `edges.csv`, which `target` has the largest `weight`, and what is its `source`?
 
 # %% tags=["live"]
 figures.node_browser(drawn)

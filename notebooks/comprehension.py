@@ -70,13 +70,16 @@ gp.show.chart(
         "correct",
         "kind",
         "accuracy",
-        reference=0.5,
+        against_chance=True,
     ),
-    "Accuracy by kind of question and sentence, with 95% intervals. The line is chance.",
+    "Accuracy by kind of question and sentence, with 95% intervals.",
+    "answers",
 )
+gp.show.evidence("C18")
 gp.show.chart(
-    gp.show.dots(answers, "auc", "version", "AUC", reference=0.5),
-    "The AUC, with 95% intervals. Right of the line, true statements outrank false ones.",
+    gp.show.dots(answers, "auc", "version", "AUC", against_chance=True),
+    "The AUC on garden paths and their controls, with 95% intervals.",
+    "answers",
 )
 names = {"correct": "accuracy", "auc": "AUC", "said_yes": "share answered Yes"}
 names["m"] = "log p(Yes) − log p(No)"
@@ -147,4 +150,4 @@ page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 # ## Try it
 #
 # - Run `-p model SmolLM2-135M-Instruct` with and without `-p prompt best`.
-# - In `answers.csv`, how often does an item's Yes question have a larger `m` than its No question?
+# - In `answers.csv`, does `m` differ more with `gold` or with `version`?

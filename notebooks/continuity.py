@@ -21,7 +21,6 @@
 # %% tags=["parameters", "remove-cell"]
 model = "pythia-70m-deduped"
 revision = "main"
-stimuli = "builtin"
 timing = "code"
 distort = "all"
 scale = "standard"
@@ -42,8 +41,7 @@ from gardenpath.studies.continuity import answers, claims, prompts, signals, swe
 page = gp.show.Page(run)
 
 # %%
-items = gp.inputs.items(run)
-lm = gp.inputs.model(run, items)
+lm = gp.inputs.model(run)
 untrained = gp.with_random_weights(lm, seed)
 run.facts["million_parameters"] = round(lm.network.num_parameters() / 1e6)
 sizes = prompts.SIZES[run["scale"]]
@@ -111,6 +109,7 @@ if len(curves):
         ),
         "The expected digit as the span shrinks, with 95% intervals. True counts average 4, so a "
         "model that counted duration would fall to 0.4 at the left.",
+        "digits",
     )
     means = measured.drop(columns="cluster").groupby(["task", "channel"], sort=False).mean()
     gp.show.table(
@@ -121,6 +120,7 @@ if len(curves):
     )
 else:
     gp.show.say("The model fails every counting task undistorted, so none is shrunk.")
+gp.show.evidence("CT2", "CT3", "CT4", "CT5")
 
 # %% [markdown]
 # ## Sums
@@ -149,6 +149,7 @@ elif answers.splits_digits(lm):
     gp.show.say("The sums are not among this run's distorted tasks.")
 else:
     gp.show.say("This tokenizer keeps two-digit numbers whole, so the sums are not run.")
+gp.show.evidence("CT11")
 
 # %% [markdown]
 # ## Shifting and scaling
@@ -173,8 +174,8 @@ for axis, rows in example.groupby(
         gp.show.lines(
             rows.rename(columns={"amount": axis}), axis, "token", "probability", "change"
         ),
-        f"The likeliest tokens after “{short[0]}”, against the {axis}. Level lines mean that the "
-        "change makes no difference.",
+        f"The likeliest tokens after “{short[0]}”, against the {axis}.",
+        "example",
     )
 ends = (
     moved.query("amount in (0.5, 10)")
@@ -187,6 +188,7 @@ gp.show.table(
 )
 if learned:
     gp.show.say(claims.first_token(moved))
+gp.show.evidence("CT1", "CT6", "CT7")
 
 # %% [markdown]
 # ## Between two words
@@ -215,6 +217,7 @@ if len(mixed):
         "From the first noun to the second, by which of them the question is true of. "
         f"{mixed['cluster'].nunique()} of {sizes.prompts} pairs have equal token counts and are "
         "used.",
+        "paths",
     )
 disagree = operators["first_true"] != operators["second_true"]
 shapes = pd.concat(
@@ -235,6 +238,7 @@ if len(shapes):
     )
 else:
     gp.show.say("This run distorts neither task, so no words are mixed.")
+gp.show.evidence("CT8", "CT9")
 
 # %% [markdown]
 # ## The reviewers' tests
@@ -265,6 +269,7 @@ gp.show.chart(
     ),
     "How far a resampled sentence's prediction is from the ordinary one, with 95% intervals. At "
     "one point a token, every curve is the sentence itself.",
+    "signals",
 )
 whole, half = (gp.mean(rows, "surprisal") for _, rows in fluent.groupby("duration", sort=False))
 gp.show.say(
@@ -272,54 +277,10 @@ gp.show.say(
     f"{random_split['kl'].median():.3f} with random weights.",
     f"Greedy text scores {whole:.2f} nats a token after ordinary prompts, and {half:.2f} after halved ones.",
 )
-
-# %% [markdown]
-# ## Garden paths
-#
-# Two claims of our own join this to the book's subject.
-#
-# - **CT12.** As the verb slides from GP-only to non-GP-only, the reading changes gradually: the mean
-#   steepness of m = log p(GP) − log p(non-GP) is below 4. A step would give the number of points.
-#   Any smooth network may pass, so random weights get the same test.
-# - **CT13.** People *dig in*: the longer an ambiguous phrase lasts, the harder its reading is to
-#   undo. Doubling the noun phrase's duration strengthens the reading that each item already has,
-#   and by more than doubling the word before the verb does.
-
-# %%
-slid, random_slid = (sweeps.slide_verb(each, items, sizes.mixtures) for each in (lm, untrained))
-stretched = sweeps.stretch(lm, items, timing)
-
-# %% tags=["hide-input"]
-if len(slid):
-    gp.show.chart(
-        gp.show.lines(
-            gp.summarize(slid.assign(verb="mixed verb"), "delta_p", ["condition", "verb", "mix"]),
-            "mix",
-            "verb",
-            gp.show.DELTA_P,
-        ),
-        f"From the GP-only verb (0) to the non-GP-only one (1), on the "
-        f"{len(slid) // sizes.mixtures} of {len(items)} items where the two have equal token counts.",
-    )
-if len(stretched):
-    gp.show.chart(
-        gp.show.lines(
-            gp.summarize(stretched, "delta_p", ["condition", "span", "duration"]),
-            "duration",
-            "span",
-            gp.show.DELTA_P,
-            x_type="log",
-        ),
-        "Stretching the ambiguous noun phrase, or the word before the verb as a control, with 95% "
-        "intervals. Digging in would take the noun phrase's line away from zero towards the right.",
-    )
-    gp.show.say(f"Here, {claims.digging_in(stretched)}.")
+gp.show.evidence("CT10")
 
 # %% [markdown]
 # ## Verdicts
-#
-# CT10 and CT12 each have a row for random weights. Unless those fail the test, the model's passing
-# it is inconclusive.
 
 # %%
 worded = pd.concat(tasks[task][["task", "cluster", "text"]] for task in (*channels, "sums"))
@@ -334,9 +295,8 @@ tables = {
     "random_quarters": random_split,
     "signals": resampled.assign(text=[sentences[n] for n in resampled["cluster"]]),
     "fluency": fluent.assign(text=[sentences[n] for n in fluent["cluster"]]),
-    "verbs": slid,
-    "random_verbs": random_slid,
-    "stretches": stretched,
+    "example": example,
+    "paths": mixed,
 }
 verdicts = claims.judge(run, tables)
 
@@ -349,7 +309,6 @@ page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 # - Run this with `-p timing rebuttal`, where a token's duration moves the *next* token on. Does the slope change?
 # - Before a long run, see which tasks a model can do, with `python -m gardenpath.studies.continuity.choose gpt2`.
 #   Then `-p distort passed` leaves out the others.
-# - With the live sliders, find a mixture at which the top next word is neither end's.
 
 # %% tags=["live"]
 widget.sliders(lm, timing)

@@ -72,6 +72,7 @@ gp.show.chart(
     figures.quality_chart(by_set),
     f"Quality on {unseen.numel():,} unseen tokens (an eighth of them for the loss). Higher is better, "
     "except for dead features. Layer −1 is the embedding.",
+    "sites",
 )
 gp.show.table(
     quality[["site", "features", "active", *figures.MEASURES]],

@@ -57,21 +57,24 @@ sets = gp.inputs.dictionaries(run, lm)
 # %% [markdown]
 # ## The new sentences
 #
-# **Generated** prefixes use verbs that discovery never saw, and vary in length. They are
-# grammatical, but often implausible. With outside data we add the **SAP** Benchmark's prefixes.
+# **Generated** prefixes use verbs that discovery never saw, and vary in length. A preference can be
+# reversed only if it is there, so we measure each verb's **bias** in other sentences, with no clamps,
+# and take the half that lean furthest to the structure's usual reading. The prefixes are grammatical,
+# but often implausible. With outside data we add the **SAP** Benchmark's prefixes.
 # The paper counts these once per human trial, nearly 8,000 times a structure; we count them as
 # the 24 items they are. Each prefix gets the clamps of a half that lacks its verb.
 
 # %%
-seen = {verb for fold in folds for verb in gp.verbs(fold.discovery)}
-new = {"generated": method.generate_prefixes(run.scale.generated, seen, run["seed"])}
+if (candidates := gp.unseen_verbs(items)).empty:
+    raise gp.InputError("The stimuli use every verb in data_csv/verbs.csv. Add some there.")
+verbs = method.leaning_verbs(gp.verb_bias(lm, candidates))
+new = {"generated": method.generate_prefixes(run.scale.generated, verbs, run["seed"])}
 if run["outside_data"]:
     new["SAP"] = gp.sap_sentences()
-    new[gp.inputs.second_set(run)] = gp.inputs.other_items(run, gp.inputs.second_set(run))
 tests = [test for name, own in new.items() for test in gp.by_unseen_verb(folds, own, name)]
 
 # %% tags=["hide-input"]
-generated = new["generated"].assign(words=new["generated"]["text"].str.split().str.len())
+generated = new["generated"].assign(verb=gp.verbs, words=lambda t: t["text"].str.split().str.len())
 gp.show.table(
     generated.groupby("condition").head(3)[["condition", "text"]], "Some generated prefixes."
 )
@@ -103,11 +106,12 @@ tested = gp.pooled(clamp_test, gp.search(run, lm, sets, tests)).rename(columns={
 for name, rows in tested.groupby("set", sort=False):
     gp.show.chart(
         gp.show.against_controls(rows),
-        f"The `{name}` prefixes. In a reversal, “targeted” lies across the "
-        "line from “none”. Large dots are means with 95% intervals over verbs. Small dots are up to "
-        "1,000 items or, for the control, draws.",
+        f"Δp on the `{name}` prefixes. Large dots are means with 95% intervals over verbs. Small dots "
+        "are up to 1,000 items or, for the control, draws.",
+        "items",
         paper="The paper's Figure 6.",
     )
+gp.show.evidence("C11")
 by_length = tested.query("set == 'generated' and intervention in ('none', 'targeted')")
 by_length = by_length.merge(generated[["condition", "item", "words"]]).sort_values(
     "words", kind="stable"
@@ -120,19 +124,17 @@ gp.show.chart(
         "intervention",
         gp.show.DELTA_P,
     ),
-    "The generated prefixes by length, with 95% intervals. If length does not matter, the two lines "
-    "stay as far apart throughout.",
+    "The generated prefixes by length, with 95% intervals.",
+    "items prefixes",
 )
-if "SAP" not in new:
-    gp.show.say("The SAP prefixes were not used: they need `-p outside_data True`.")
 
 # %% [markdown]
 # ## Verdicts
 
 # %%
 tables = {
-    "items": tested.drop(columns=["m", "delta_p"]),
-    "prefixes": generated[["condition", "item", "text"]],
+    "items": tested.drop(columns="m"),
+    "prefixes": generated[["condition", "item", "text", "verb", "words"]],
 }
 verdicts = claims.judge(run, tables)
 
@@ -142,5 +144,5 @@ page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 # %% [markdown]
 # ## Try it
 #
-# - Join `items.csv` to `prefixes.csv`. For which verbs does the reversal fail?
-# - Add verbs of your own to the `generated_npz` class in `data_csv/lexicon.csv`.
+# - Join `items.csv` to `prefixes.csv` on `condition` and `item`. For which `verb` does the reversal fail?
+# - Add verbs of your own to `data_csv/verbs.csv`.

@@ -83,17 +83,18 @@ for name, own in conditions.items():
     gp.show.chart(
         figures.layer_maps(layers, name, patcher.roles(own)),
         "The share of the gap that each cell carries. Layer −1 is the embedding.",
+        "patches",
     )
 gp.show.chart(
     figures.stream_chart(layers),
-    "The patched cells of the residual stream, with 95% intervals. Where one role's line falls and "
-    "another's rises, attention is moving the contrast between them.",
+    "The patched cells of the residual stream, with 95% intervals.",
+    "patches",
 )
 for name, own in conditions.items():
     gp.show.chart(
         figures.direction_maps(run, layers, name, patcher.roles(own)),
-        "The residual stream, with the two directions apart. They differ where the contrast is "
-        "easier to bring in than to take away.",
+        "The residual stream, with the two directions of the copy apart.",
+        "patches",
     )
 
 # %% [markdown]
@@ -114,6 +115,7 @@ for name, own in conditions.items():
     gp.show.chart(
         figures.head_maps(heads, name, patcher.roles(own)),
         "The share that each head carries alone, at each role. A dot marks an estimate.",
+        "patches",
     )
 gp.show.table(
     figures.head_table(heads, attention, last),
@@ -148,7 +150,9 @@ head_sets, top_heads = set_test("head")
 gp.show.chart(
     figures.sets_chart(head_sets, "head"),
     "Sets of heads on held-out items, with 95% intervals. Random sets are drawn eight times.",
+    "sets",
 )
+gp.show.evidence("PA1")
 
 # %% [markdown]
 # ## How many neurons does it take?
@@ -171,7 +175,9 @@ gp.show.chart(
     figures.sets_chart(neuron_sets, "neuron"),
     "Sets of neurons on held-out items, with 95% intervals. The last layer writes almost straight "
     "to the output, so the hundred are also chosen without it.",
+    "sets",
 )
+gp.show.evidence("PA2")
 gp.show.table(
     figures.neuron_table(strongest, contexts),
     "The strongest neurons, their estimated shares, and the tokens at which they are highest and "
@@ -207,7 +213,9 @@ directions = method.named_plans(pd.concat(map(direction_test, folds)), "method",
 gp.show.chart(
     figures.directions_chart(directions),
     "One direction of the residual stream at the last role, on held-out items, with 95% intervals.",
+    "directions",
 )
+gp.show.evidence("PA3")
 
 # %% [markdown]
 # ## Verdicts

@@ -10,9 +10,8 @@
 # # Does the model stumble where people do?
 #
 # The SAP Benchmark (Huang et al., 2024) measured how much readers slow down on 24 garden-path
-# sentences of each structure, against unambiguous controls. It also asked other people to continue
-# each prefix. This chapter sets both beside the model. Its claims are this project's own, and each
-# rule stands before its result.
+# sentences of each structure, against unambiguous controls. This chapter sets that beside the
+# model. Its claims are this project's own.
 
 # %% tags=["parameters", "remove-cell"]
 model = "pythia-70m-deduped"
@@ -53,9 +52,12 @@ tables = {}
 # model offers:
 #
 # - its extra **surprisal** on that word, against the control;
-# - **Δp** just before it: the probability of the garden-path continuation minus that of the other;
-# - the **balance** of features there: the share of GP features that fire, minus the share of non-GP
-#   ones. The features are found on `stimuli`, by default other sentences with other verbs.
+# - the same when it is **forced** onto the garden path, as in the chapter on both readings. The noun is
+#   held at the mean of the GP-only verbs, and the control is left alone;
+# - with dictionaries, the **balance** of features at the noun: the share of GP features that fire, minus
+#   the share of non-GP ones.
+#
+# The direction and the features are found on `stimuli`, by default other sentences with other verbs.
 
 
 # %%
@@ -73,6 +75,13 @@ def extra_surprisal(sap: pd.DataFrame) -> pd.DataFrame:
 
 
 # %%
+def cost_of_forcing(fold: gp.Fold) -> pd.DataFrame:
+    axis, prefixes = gp.reading_axis(lm, fold.discovery), method.with_three_words(fold.held_out)
+    onto_gp = gp.Force(axis.directions, axis.poles[1].expand(len(prefixes), -1))
+    bits = gp.force(lm, prefixes, {"natural": None, "forced": onto_gp})
+    return gp.side_by_side(bits, "forced", "surprisal").eval("cost = forced - natural")
+
+
 def balance_test(found: gp.Search) -> pd.DataFrame:
     nodes = gp.reading_features(found.circuit, lm.n_layers)
     return method.balance(lm, found.saes, found.fold.held_out, nodes)
@@ -86,38 +95,44 @@ if run["outside_data"]:
             "The benchmark has NPZ, NPS and MVRR only. Give stimuli of one of those."
         )
     lm = gp.inputs.model(run, items)
-    # Both of MV/RR's usual tokens are improbable, so its search gets sets of words.
-    searched = pd.concat([items.query("condition != 'MVRR'"), gp.with_continuations(items, "sets")])
-    tests = gp.search(run, lm, gp.inputs.dictionaries(run, lm), gp.transfer(searched, sap, "SAP"))
-    balances = gp.pooled(balance_test, tests).drop(columns="half")
-    tables["predictors"] = gp.score(lm, sap).merge(extra_surprisal(sap)).merge(balances)
-    people = method.with_people(tables["predictors"])
+    costs = pd.concat(map(cost_of_forcing, gp.transfer(items, sap, "SAP")))
+    predictors = gp.score(lm, sap).merge(extra_surprisal(sap)).merge(costs)
+    predictors = predictors.eval("forced_3_words = surprisal_3_words + cost")
+    predictors = predictors.drop(columns=["natural", "forced", "cost"])
+    if run.has_dictionaries:
+        # Both of MV/RR's usual tokens are improbable, so its search gets sets of words.
+        searched = pd.concat(
+            [items.query("condition != 'MVRR'"), gp.with_continuations(items, "sets")]
+        )
+        tests = gp.search(
+            run, lm, gp.inputs.dictionaries(run, lm), gp.transfer(searched, sap, "SAP")
+        )
+        predictors = predictors.merge(gp.pooled(balance_test, tests).drop(columns="half"))
+    tables["predictors"], people = predictors, method.with_people(predictors)
 
 # %% [markdown]
 # ## Which sentences are hardest?
 #
-# We correlate each predictor with the slowdown, within each structure and then over all items. The
-# pooled test takes structure as a covariate, so it too asks about differences within a structure.
+# We correlate each predictor with the slowdown over all items. Structure is a covariate, so this asks
+# about differences within a structure.
 #
-# - **R8 to R10.** In each structure, the predictor's correlation with the slowdown is above zero.
-# - **R11.** So is the balance's partial correlation, once surprisal is accounted for.
-# - **H1 to H4.** The same four, over all items.
+# - **H1.** Surprisal's correlation with the slowdown is above zero.
+# - **H4.** So is the balance's, once surprisal is accounted for.
 
 # %%
 if run["outside_data"]:
-    tables["correlations"] = claims.people_correlations(people)
     tables["pooled"] = claims.pooled_correlations(people)
 
 # %% tags=["hide-input"]
 if run["outside_data"]:
-    together = tables["pooled"].query("outcome == 'slowdowns'").assign(condition="All, pooled")
     gp.show.chart(
         gp.show.intervals(
-            pd.concat([tables["correlations"], together]), "predictor", "correlation (r)"
+            tables["pooled"].assign(condition="All items"), "predictor", "correlation (r)"
         ),
-        "Correlations with people's slowdowns. An interval wholly right of the line is a reliable "
-        "prediction. The 95% intervals are over verbs.",
+        "Correlations with people's slowdowns, with 95% intervals over verbs.",
+        "pooled",
     )
+    gp.show.evidence("H1", "H4")
 else:
     gp.show.say("This needs the benchmark's reading times: add `-p outside_data True`.")
 
@@ -149,47 +164,48 @@ if run["outside_data"]:
 # over the same three words as the slowdown. If surprisal explained the slowdowns, a bit would cost
 # the same time in every structure.
 #
+# Surprisal is known to predict far smaller slowdowns than people show. One reason might be that models
+# keep readings which people drop. Timkey, Dillon and Linzen (2026) report that narrowing a parser's beam
+# does not close the gap. Forcing asks the same of the model itself. Bits are not milliseconds, so this
+# can show only whether the effects grow, and by what factor.
+#
 # - **H5.** Wherever people reliably find one structure harder than another, so does the model.
+# - **H8, H9.** Forcing makes the effect larger in every structure, and gives people's order. These two
+#   rules were fixed beforehand, though a pilot had shown that forcing adds surprisal on NP/S.
 
 # %%
 if run["outside_data"]:
-    once = people.query("repeat == 0")
-    sizes = once.groupby("condition", sort=False)[["slowdown", "surprisal_3_words"]].mean()
-    tables["sizes"] = sizes.eval("ms_per_bit = slowdown / surprisal_3_words").reset_index()
+    once, columns = claims.each_item_once(people), ["slowdown", claims.NATURAL, claims.FORCED]
+    sizes = once.groupby("condition", sort=False)[columns].mean()
+    sizes = sizes.eval("ms_per_bit = slowdown / surprisal_3_words")
+    tables["sizes"] = sizes.eval("forced_ms_per_bit = slowdown / forced_3_words").reset_index()
 
 # %% tags=["hide-input"]
 if run["outside_data"]:
-    for column, who, axis in (
-        ("slowdown", "People", "slowdown (ms)"),
-        ("surprisal_3_words", "The model", "extra surprisal (bits)"),
-    ):
-        means = gp.summarize(
-            once.assign(structure=once["condition"].map(gp.show.title)), column, ["structure"]
-        )
-        gp.show.chart(
-            gp.show.intervals(means.assign(condition=who), "structure", axis),
-            f"{who}: the garden-path effect over three words, with 95% intervals. Further right is harder.",
-        )
-    names = {"slowdown": "people (ms)", "surprisal_3_words": "model (bits)"}
-    gp.show.table(tables["sizes"].rename(columns=names), "What a bit would have to cost.", 1)
-
-# %% [markdown]
-# ## Which reading do people choose?
-#
-# Δp is a preference before any surprise, so people's own continuations are its closest match. We use
-# the share who went on with the garden-path reading. Two items were not normed, and a few were normed
-# with another first word or subject.
-#
-# - **H6, H7.** Over all items, with structure as a covariate, Δp and the balance each correlate with
-#   that share above zero.
-
-# %% tags=["hide-input"]
-if run["outside_data"]:
-    chosen = tables["pooled"].query("outcome == 'continuations'").assign(condition="All, pooled")
+    once = once.assign(structure=once["condition"].map(gp.show.title))
+    means = gp.summarize(once, "slowdown", ["structure"]).assign(condition="People")
     gp.show.chart(
-        gp.show.intervals(chosen, "predictor", "correlation (r)"),
-        "Correlations with the share of people who took the garden path, with 95% intervals.",
+        gp.show.intervals(means, "structure", "slowdown (ms)"),
+        "People's garden-path effect over three words, with 95% intervals. The items' own times are "
+        "the benchmark's.",
+        "sizes",
     )
+    means = pd.concat(
+        gp.summarize(once, column, ["structure"]).assign(model=name, condition="The model")
+        for column, name in ((claims.NATURAL, "as it is"), (claims.FORCED, "forced to commit"))
+    )
+    gp.show.chart(
+        gp.show.intervals(means, "structure", "extra surprisal (bits)", "model"),
+        "The model's garden-path effect over the same three words, with 95% intervals.",
+        "predictors",
+    )
+    gp.show.evidence("H5", "H8", "H9")
+    names = {
+        "slowdown": "people (ms)",
+        claims.NATURAL: "model (bits)",
+        claims.FORCED: "forced (bits)",
+    }
+    gp.show.table(tables["sizes"].rename(columns=names), "What a bit would have to cost.", 1)
 
 # %% [markdown]
 # ## Verdicts

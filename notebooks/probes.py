@@ -75,8 +75,6 @@ control = gp.evaluate_probes(
 del untrained
 
 # %%
-totals = parses.groupby(["site", "repeat"], sort=False, as_index=False).sum()
-by_seed = totals[["site", "repeat"]].assign(uas=totals["directed"] / totals["words"])
 parsers = dict(list(parses.groupby("site", sort=False)))
 parsers[f"random weights, {middle}"] = control
 parsers["attach to the next word"] = gp.next_word_baseline(test)
@@ -100,10 +98,12 @@ gp.show.chart(
         "ordinal",
         (0, 1),
     ),
-    f"On {len(test):,} `{gp.show.literal(trees.name)}` test sentences, with 95% intervals. "
-    "The higher a site's score, the more of a parse can be read from it.",
+    f"Attachment scores on {len(test):,} `{gp.show.literal(trees.name)}` test sentences, with 95% "
+    "intervals over sentences and seeds. The claim below compares the blocks, and leaves out `embed`.",
+    "accuracy parses",
     paper="The paper's Figure 14.",
 )
+gp.show.evidence("C16")
 gp.show.table(scores.reset_index(), "The probes beside two baselines.")
 crossing = figures.with_crossing_arcs(train)
 gp.show.say(
@@ -121,71 +121,76 @@ if trees.name == "builtin":
 #
 # Put the noun on top of the stack, with the verb beneath it. Making the verb its head is the
 # **GP** parse. Shifting, to wait for a later verb, is the **non-GP** parse. Shifting also suits
-# an object that awaits a modifier, so it is an imperfect marker. Intervals cover the probes' seeds.
+# an object that awaits a modifier, so it is an imperfect marker. Intervals cover the verbs and the
+# probes' seeds.
 #
-# - **R22.** A mean can hide agreement between items. At the site with the best UAS, the probe's
-#   **lean**, GP minus non-GP, correlates with the model's own m across the ambiguous prefixes.
+# Whether a probe keeps both parses (C14) is best asked of verbs that really allow both. So we add
+# further verbs: the half whose bias towards an object, measured in other sentences, is most middling.
+
 
 # %%
-actions = pd.concat(
-    gp.action_probabilities(lm, files, gp.version(items, verb)).assign(verb=verb, repeat=n)
-    for n, files in enumerate(seeded)
-    for verb in gp.show.VERBS
-)
-best_actions = actions[(actions["verb"] == "ambiguous") & (actions["site"] == best)]
-own_scores = gp.score(lm, items)
+def actions_on(prefixes: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat(
+        gp.action_probabilities(lm, files, gp.version(prefixes, verb)).assign(verb=verb, repeat=n)
+        for n, files in enumerate(seeded)
+        for verb in gp.show.VERBS
+    )
+
+
+tables = {"accuracy": accuracy, "parses": parses.drop(columns="undirected")}
+tables["actions"] = actions_on(items)
+if not run.has_own_stimuli:
+    biases = gp.verb_bias(lm, gp.unseen_verbs(items))
+    ranks = biases.groupby("condition")["bias"].rank(pct=True)
+    more = gp.in_three_versions(biases[ranks.between(0.25, 0.75)], beside=items)
+    tables["more_verbs"] = actions_on(gp.subsample(more, run.scale.items))
 
 # %%
 shown_item = gp.load_stimuli().set_index("text").loc[[figures.EXAMPLE]].reset_index()
 example = gp.action_probabilities(lm, {best: seeded[0][best]}, shown_item)
 if second_set := gp.inputs.second_set(run):
     others = gp.inputs.other_items(run, second_set).query("condition != 'MVRR'")
-    second = pd.concat(
-        gp.action_probabilities(lm, files, others).assign(repeat=n)
-        for n, files in enumerate(seeded)
-    )
+    tables["second_set"] = actions_on(others).query("verb == 'ambiguous'").drop(columns="verb")
+tables["example"] = example
+
 
 # %% tags=["hide-input"]
+def draw_actions(name: str, verb: str, what: str) -> None:
+    rows = tables[name] if name == "second_set" else tables[name].query("verb == @verb")
+    long = rows.melt(["condition", "cluster", "site", "repeat"], ["GP", "non-GP"], "reading", "p")
+    summary = gp.summarize(long, "p", ["condition", "reading", "site"])
+    gp.show.chart(
+        gp.show.lines(summary, "site", "reading", "probability", x_type="ordinal", y_domain=(0, 1)),
+        f"Each site's probability for the two parses, {what}. Bands are 95% intervals.",
+        name,
+        paper="The paper's Figures 5 and 15." * (name == "actions"),
+    )
+
+
 gp.show.chart(
     figures.two_parses(example.iloc[0].to_dict()),
     f"The two parses of one prefix, with the first {best} probe's probabilities. Arrows run from head to dependant.",
+    "example",
 )
-tables = {"accuracy": accuracy, "seeds": by_seed, "actions": actions, "scores": own_scores}
-views = [(rows, f"{gp.show.VERBS[verb]}s") for verb, rows in actions.groupby("verb")]
+draw_actions("actions", "ambiguous", "with ambiguous verbs")
+gp.show.evidence("C13")
+if "more_verbs" in tables:
+    draw_actions("more_verbs", "ambiguous", "with the further ambiguous verbs")
+gp.show.evidence("C14")
+for verb in ("gp", "post"):
+    draw_actions("actions", verb, f"with {gp.show.VERBS[verb]}s")
+gp.show.evidence("C15")
 if second_set:
-    tables["second_set"] = second
-    views.append((tables["second_set"], f"the ambiguous `{second_set}` items, as a second set"))
-for rows, what in views:
-    long = rows.melt(["condition", "cluster", "site", "repeat"], ["GP", "non-GP"], "reading", "p")
-    gp.show.chart(
-        gp.show.lines(
-            gp.summarize(long, "p", ["condition", "reading", "site"]),
-            "site",
-            "reading",
-            "probability",
-            x_type="ordinal",
-            y_domain=(0, 1),
-        ),
-        f"The parse that each site's probe chooses with {what}: the higher line wins. Bands are 95% "
-        "intervals.",
-        paper="The paper's Figures 5 and 15.",
+    draw_actions(
+        "second_set", "ambiguous", f"on the ambiguous `{second_set}` items, as a second set"
     )
-leans = best_actions.eval("lean = GP - `non-GP`").groupby(
-    ["condition", "item"], as_index=False, sort=False
-)
-gp.show.chart(
-    gp.show.scatter(
-        leans[["lean"]].mean().merge(own_scores).assign(site=best), "m", "lean", "site", ["item"]
-    ),
-    f"Each point is an ambiguous prefix. If the {best} probe and the model agree about which prefixes "
-    "favour the garden path, the points rise to the right.",
-)
 
 # %% [markdown]
 # ## Do probes and circuits use the same features?
 #
 # We attribute the probe's choice to the features of the site that it reads. If the circuit has
-# k features there, **recall** is the share of them among the probe's k strongest.
+# k features there, **recall** is the share of them among the probe's k strongest. A probe reads
+# only the verb and the noun, so we take that share of the circuit's features at those two words.
 
 # %%
 sets, recall = gp.inputs.dictionaries(run, lm), []
@@ -200,15 +205,17 @@ for n, saes, files in turns:
 recall = pd.concat(recall)
 
 # %% tags=["hide-input"]
-if len(recall):
+if len(reached := gp.within_reach(recall)):
     gp.show.chart(
-        figures.recall_chart(recall),
-        "Recall by both methods. A line above chance, which picks active features "
-        "at random, means shared features. Each ◇ is one set of dictionaries with one seed's probes.",
+        figures.recall_chart(reached),
+        "Recall by both methods, beside that of active features picked at random. Each ◇ is one set "
+        "of dictionaries with one seed's probes.",
+        "recall",
         paper="The paper's Figure 16.",
     )
 else:
     gp.show.say("No probed site has both a dictionary and circuit features.")
+gp.show.evidence("C17")
 
 # %% [markdown]
 # ## Verdicts

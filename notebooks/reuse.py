@@ -54,10 +54,8 @@ page = gp.show.Page(run)
 # %%
 items = gp.inputs.items(run)
 folds = gp.inputs.folds(run, items)
-# Of the paper's two files, this one's sentences begin with its stimuli.
-source = "paper, equal length" if run["questions"] == "paper" else run["questions"]
-asked = gp.inputs.questions(run, source).query("version == 'ambiguous'")
-asked = asked[asked["condition"].isin(items["condition"])]
+questions = gp.inputs.questions(run, run["questions"])
+asked = questions[questions["condition"].isin(items["condition"])].query("version == 'ambiguous'")
 matched = asked[asked["prefix_roles"].map(len) > 0]
 if matched.empty:
     raise gp.InputError(
@@ -73,17 +71,16 @@ lm = gp.inputs.model(run, items)
 # ## Can the model answer?
 #
 # Answers can reveal a parse only if they follow the sentence. So each structure has a **gate**: on
-# its unambiguous controls, the **AUC** must be reliably above 0.5. The AUC is how often a question
+# the unambiguous controls of the very questions that are used below,
+# the **AUC** must be reliably above 0.5. The AUC is how often a question
 # whose answer is Yes gets higher odds of Yes than one whose answer is No, so a habit of saying Yes
 # neither helps nor hurts it. The prompt is chosen as in the comprehension chapter.
 
 # %%
 chosen = gp.prompt_trials(lm, run["prompt"], run["chat_template"]).iloc[0]
 asking = bool(chosen["chat"]), chosen["prompt"]
-gate_questions = gp.inputs.questions(run, run["questions"])
-gate_questions = gate_questions[gate_questions["condition"].isin(matched["condition"])]
-controls = gp.ask(lm, gate_questions, *asking).query("version == 'control'")
-
+with_controls = questions.merge(matched[["condition", "number"]].drop_duplicates())
+controls = gp.ask(lm, with_controls, *asking).query("version == 'control'")
 if run["structures"] == "answerable":  # on a large model, the search below takes the longest
     passed = [
         name for name in items["condition"].unique() if not claims.why_unanswerable(controls, name)
@@ -101,8 +98,9 @@ framing = "in the chat template" if chosen["chat"] else "as plain text"
 run.remarks.append(f"Questions use the `{chosen['prompt']}` prompt, {framing}.")
 if len(controls):
     gp.show.chart(
-        gp.show.dots(controls, "auc", "version", "AUC", reference=0.5),
-        "The gate. A structure passes if its whole 95% interval lies right of the line.",
+        gp.show.dots(controls, "auc", "version", "AUC", against_chance=True),
+        "The AUC on the controls, with 95% intervals.",
+        "controls",
     )
 
 # %% [markdown]
@@ -149,6 +147,7 @@ def compare(saes: gp.Dictionaries, condition: str) -> dict[str, dict[str, float]
     return {
         "question circuit": method.overlap(answering, parsing),
         "chance": method.chance_overlap(answering, parsing, active, run.scale.draws, run["seed"]),
+        claims.WITH_FIRST_TOKENS: method.overlap(*found[:2]),
         "two halves": method.overlap(*halves),
     }
 
@@ -167,6 +166,7 @@ gp.show.table(
     "Overlap with the garden-path circuit.",
     paper="Published IoU with positions, for Gemma: 0 for NP/S and 0.002 for NP/Z.",
 )
+gp.show.evidence("C19")
 places = pd.crosstab(circuits["condition"].to_numpy(), circuits["role"].to_numpy()).rename_axis(
     "condition"
 )
@@ -193,10 +193,11 @@ on_prefixes = gp.pooled(clamp_test, main)
 
 # %% tags=["hide-input"]
 gp.show.chart(
-    gp.show.dots(answers, "auc", "plan", "AUC on garden-path sentences", reference=0.5),
-    "The AUC under each clamp, with 95% intervals. If answers used the parse, pushing it towards "
-    "the non-GP reading would move its dot to the right of the unclamped one.",
+    gp.show.dots(answers, "auc", "plan", "AUC on garden-path sentences", against_chance=True),
+    "The AUC under each clamp, with 95% intervals.",
+    "answers",
 )
+gp.show.evidence("C20")
 by = ["condition", "plan"]
 table = (
     answers.groupby(by, sort=False)[["correct", "auc", "m"]]
@@ -229,5 +230,5 @@ page.finish(claims.findings(run, tables, verdicts), verdicts, tables)
 # %% [markdown]
 # ## Try it
 #
-# - In `circuit.csv`, how much of the question circuit's effect lies at the last word?
-# - With a GPU and Gemma's licence, run `-p model gemma-2-2b -p questions paper`.
+# - In `circuit.csv`, how much of the question circuit's `effect` lies at each `role`?
+# - With Gemma's licence, run `-p model gemma-2-2b -p questions paper`.

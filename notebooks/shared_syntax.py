@@ -21,7 +21,6 @@
 # %% tags=["parameters", "remove-cell"]
 model = "pythia-70m-deduped"
 revision = "main"
-stimuli = "builtin"
 outside_data = False
 scale = "standard"
 seed = 0
@@ -42,8 +41,7 @@ page = gp.show.Page(run)
 
 # %%
 benchmark = pairs.blimp(pairs.SIZES[run["scale"]].judgements) if run["outside_data"] else None
-items = gp.inputs.items(run)
-lm = gp.inputs.model(run, items)
+lm = gp.inputs.model(run)
 n_heads = lm.network.config.num_attention_heads
 run.facts["million_parameters"] = round(lm.network.num_parameters() / 1e6)
 sizes = pairs.sizes_for(run["scale"], lm.n_layers * n_heads)
@@ -94,18 +92,20 @@ sharing = pd.concat(
 # %% tags=["hide-input"]
 gp.show.chart(
     views.region_maps(regions),
-    f"Mean ODDS by layer and region, on {sizes.sweeps} pairs a construction. In the residual "
-    "stream, look for the layer at which the green leaves the cue and reaches the last word.",
+    f"Mean ODDS by layer and region, on {sizes.sweeps} pairs a construction.",
+    "regions",
 )
+by_head = heads.as_table(maps, n_heads)
 gp.show.chart(
-    views.head_maps(heads.as_table(maps, n_heads), families[FILLER_GAP][0], families[NPI][0]),
-    f"Each head's ODDS at the last word, on up to {sizes.heads} pairs. Pick two constructions: if "
-    "they share heads, the same cells are dark in both.",
+    views.head_maps(by_head, families[FILLER_GAP][0], families[NPI][0]),
+    f"Each head's ODDS at the last word, on up to {sizes.heads} pairs. The menus pick the "
+    "two constructions.",
+    "heads",
 )
 gp.show.chart(
     views.similarity_map(similar),
-    "Correlations between head maps. A family that shares heads makes a dark block. The diagonal "
-    "compares two halves of one construction's pairs.",
+    "Correlations between head maps. The diagonal compares two halves of one construction's pairs.",
+    "similarity",
 )
 gp.show.chart(
     gp.show.intervals(
@@ -113,7 +113,9 @@ gp.show.chart(
     ),
     "Shared next words could mimic shared syntax, so the maps are remade with other words. "
     "The 95% intervals are over pairs.",
+    "sharing",
 )
+gp.show.evidence("SS1", "SS4")
 
 # %% [markdown]
 # ## Are three heads enough?
@@ -149,6 +151,7 @@ if len(clear := recovery[~recovery["construction"].isin(vague)]):
     gp.show.chart(
         gp.show.intervals(clear, "construction", share, "heads", "split"),
         "Recovery by three heads, with 95% intervals. At 1 they carry the whole effect.",
+        "recovery",
     )
 if len(vague):
     gp.show.say(
@@ -160,6 +163,7 @@ gp.show.table(
     "The share of resamples that put each head among the top three, for those that reach 1%.",
     2,
 )
+gp.show.evidence("SS2", "SS3", "SS6")
 
 # %% [markdown]
 # ## Would any three heads do as well?
@@ -194,9 +198,10 @@ compared = pd.concat(
 )
 gp.show.chart(
     gp.show.intervals(compared, "heads", share, panel="family"),
-    "Each family's recovery by three heads that were not chosen on it, with 95% intervals. A shared "
-    "mechanism would put the top row well to the right of the others.",
+    "Each family's recovery by three heads that were not chosen on it, with 95% intervals.",
+    "baselines",
 )
+gp.show.evidence("SS5")
 
 # %% [markdown]
 # ## Is one direction enough?
@@ -217,9 +222,11 @@ for measure, name in (("odds", "ODDS"), ("selectivity", "selectivity")):
     summary = gp.summarize(swaps.dropna(subset=measure), measure, ["family", "method", "split"])
     gp.show.chart(
         gp.show.intervals(summary, "method", f"{name} (nats)", "split", "family"),
-        f"Mean {name} over {', '.join(sites)}, with 95% intervals. A method that overfits has its OOD "
-        f"point to the left of its ID one. Constructions: {', '.join(fitted)}.",
+        f"Mean {name} over {', '.join(sites)}, with 95% intervals. "
+        f"Constructions: {', '.join(fitted)}.",
+        "directions",
     )
+gp.show.evidence("SS7", "SS9", "SS10")
 
 # %% [markdown]
 # ## Does turning the heads up help?
@@ -252,39 +259,10 @@ gp.show.chart(
     ),
     f"Accuracy on {len(sentences):,} pairs from "
     f"{'our own templates' if benchmark is None else 'BLiMP'}, with 95% intervals. × 1.0 is the "
-    "model as it stands, so a factor that helps lies to the right of it.",
+    "model as it stands.",
+    "judgements",
 )
-
-# %% [markdown]
-# ## Do the same heads carry a garden path?
-#
-# Whether *the deer* is an object depends on the verb, three words back, much as a gap depends on
-# its filler. So we treat each item's GP-only and non-GP-only prefixes as a pair.
-#
-# **SS11**, our own claim, holds if the filler-gap heads recover over a quarter of the verb's effect
-# in each structure, and beat 95% of the random triples.
-
-# %%
-garden = patching.scorable(lm, pairs.garden_path_pairs(items))
-garden_maps = patching.head_maps(lm, garden)
-odds = patching.head_sets(lm, garden, top | random)[
-    ["construction", "cluster", "whole", *top, *random]
-]
-joined = items[["condition", "item"]].join(odds, how="inner")
-
-# %% tags=["hide-input"]
-by_head = heads.as_table(maps | garden_maps, n_heads)
-if garden_maps:
-    gp.show.chart(
-        views.head_maps(by_head, families[FILLER_GAP][0], next(iter(garden_maps))),
-        "The garden paths' own head maps, beside any construction's. Shared heads are dark in both.",
-    )
-    gp.show.table(
-        views.garden_path_shares(joined, maps | garden_maps, families[FILLER_GAP]),
-        "How much of the verb's effect other constructions' heads carry, with 95% intervals.",
-        2,
-    )
-    gp.show.say(f"{claims.garden_path_reading(joined, behaviour)}.")
+gp.show.evidence("SS8")
 
 # %% [markdown]
 # ## Verdicts
@@ -304,7 +282,7 @@ tables = {
     "stability": stable,
     "directions": swaps.merge(texts),
     "judgements": judged,
-    "garden_paths": joined,
+    "sharing": sharing,
 }
 verdicts = claims.judge(run, tables)
 

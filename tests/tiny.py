@@ -11,27 +11,33 @@ from gardenpath.saes.store import Dictionaries, Stored
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
-_GROUPED = {"num_key_value_heads": 2, "intermediate_size": 32}
+GROUPED = {"num_key_value_heads": 2, "intermediate_size": 32}
 LABELS = "him them ever often any some dog give Paris Rome Berlin Madrid Yes No"
 CONFIGS = {
     "gpt_neox": {"intermediate_size": 32, "rotary_pct": 0.5},
     "gpt2": {},
     "gpt_neo": {"attention_types": [[["global", "local", "global"], 1]], "num_layers": 3},
     "opt": {"ffn_dim": 32, "word_embed_proj_dim": 16, "init_std": 0.3},
-    "olmo2": _GROUPED,
-    "gemma3_text": _GROUPED
+    "olmo2": GROUPED,
+    "gemma3_text": GROUPED
     | {"head_dim": 6, "layer_types": ["sliding_attention", "full_attention", "sliding_attention"]},
-    "llama": _GROUPED,
-    "mistral": _GROUPED,
-    "qwen2": _GROUPED,
-    "qwen3": _GROUPED | {"head_dim": 4},
-    "gemma2": _GROUPED
+    "llama": GROUPED,
+    "mistral": GROUPED,
+    "qwen2": GROUPED,
+    "qwen3": GROUPED | {"head_dim": 4},
+    "gemma2": GROUPED
     | {
         "head_dim": 6,
         "final_logit_softcapping": 2.0,
         "attn_logit_softcapping": 0.5,
         "query_pre_attn_scalar": 1,
     },
+}
+WITHOUT_SITES = {
+    "cohere": GROUPED | {"logit_scale": 0.25},  # scales its logits
+    "bert": GROUPED | {"is_decoder": True},  # has a layer and a bias in its head
+    "mamba": {"state_size": 4, "max_position_embeddings": None},  # has no attention
+    "opt": {"do_layer_norm_before": False, "word_embed_proj_dim": 8},  # as in OPT-350m
 }
 
 

@@ -34,10 +34,10 @@ from gardenpath.data.rules import load_rules, require_places
 from gardenpath.data.sentences import Sentences, load_either, open_either, sap_sentences
 from gardenpath.data.stimuli import load_stimuli, stimulus_path
 from gardenpath.data.treebank import Sentence, Treebank, load_treebank
+from gardenpath.forecast import announce, dictionary_sites
 from gardenpath.messages import InputError
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.loading import load_model
-from gardenpath.models.precision import precision_warning
 from gardenpath.models.prompts import describe_joins
 from gardenpath.models.surprisal import reader_of
 from gardenpath.probes.store import folder_probes, trained_probes
@@ -161,14 +161,9 @@ def second_set(run: Run) -> str | None:
     return "builtin" if run["stimuli"] == "paper" else "paper"
 
 
-def uses_authors_circuits(run: Run) -> bool:
-    """Whether the authors' files take the place of the search for features."""
-    return run["labels"] == "paper" and CHAPTERS[run.notebook].authors_circuits
-
-
 def folds(run: Run, tested: pd.DataFrame) -> list[Fold]:
     """Every item, held out once."""
-    if not uses_authors_circuits(run):
+    if not run.uses_authors_circuits:
         halves = swap_halves(tested, run["seed"])
         for fold in halves if has_examples(run) else ():  # too few should not wait for the model
             unseen_in(load_examples(run["labels"]), fold.unseen_texts)
@@ -181,7 +176,7 @@ def folds(run: Run, tested: pd.DataFrame) -> list[Fold]:
 
 def further_folds(run: Run, tested: pd.DataFrame) -> list[Fold]:
     """Tests beside the main one, each named after its stimuli."""
-    if uses_authors_circuits(run) and run["stimuli"] != "paper":
+    if run.uses_authors_circuits and run["stimuli"] != "paper":
         return transfer(_authors_items(run), _authors_items(run), IN_SAMPLE)
     second = second_set(run)
     return transfer(tested, other_items(run, second), second) if second else []
@@ -224,11 +219,14 @@ def rules(run: Run) -> pd.DataFrame | None:
     return own
 
 
-def model(run: Run, given: pd.DataFrame | Sentences | None = None) -> LanguageModel:
-    """The model, with warnings of surprises in the run's text and of harm from half precision."""
+def model(
+    run: Run, given: pd.DataFrame | Sentences | None = None, forecast: bool = True
+) -> LanguageModel:
+    """The model, after a forecast of the run's cost, and with warnings of surprises in its text."""
+    if forecast:
+        announce(run, given)
     conventions = {name: run[name] for name in ("start_token", "word_boundary")}
-    revision = None if run["revision"] == "main" else run["revision"]
-    lm = load_model(run["model"], run["device"], run["dtype"], revision=revision, **conventions)
+    lm = load_model(run["model"], run["device"], run["dtype"], revision=run.revision, **conventions)
     if isinstance(given, Sentences):
         lm = reader_of(lm, given)
     method_version("scoring")
@@ -241,9 +239,11 @@ def model(run: Run, given: pd.DataFrame | Sentences | None = None) -> LanguageMo
     # An item that cannot be scored stops the run here, before any training.
     if isinstance(given, pd.DataFrame):
         run.remarks += map(literal, describe_joins(lm.vocabulary, both_sides(given)))
-    given = load_stimuli() if given is None else given
-    if rough := precision_warning(lm, given.texts if isinstance(given, Sentences) else given):
-        run.warn(rough)
+    if lm.rounded_to:
+        run.warn(
+            f"The model's weights were rounded to {lm.rounded_to}, which can change small effects "
+            "unless it was trained in 16 bits. With enough memory, use -p dtype float32."
+        )
     return lm
 
 
@@ -252,9 +252,7 @@ def _how_it_runs(lm: LanguageModel) -> str:
     if lm.vocabulary.first_space:
         start += " and a space before the first word"
     boundaries = "corrected" if lm.vocabulary.corrected else "leading"
-    return (
-        f"in {lm.key['dtype']} on {lm.device.type}, {start}, and with {boundaries} word boundaries"
-    )
+    return f"in float32 on {lm.device.type}, {start}, and with {boundaries} word boundaries"
 
 
 def _warn_of_text(run: Run, parameter: str, special_tokens: Sequence[str]) -> None:
@@ -308,10 +306,7 @@ def dictionaries(run: Run, lm: LanguageModel) -> list[Dictionaries]:
     """Each of the run's sets, once checked against the model and the user's rules."""
     if run["labels"] != "paper":
         treebank(run)  # a fault in it should not wait for the training
-    sites = select_sites(run["sites"], lm.n_layers)
-    if uses_authors_circuits(run):
-        labelled_sites = set(authors_nodes(run)["site"])
-        sites = [site for site in sites if site in labelled_sites] or sites
+    sites = dictionary_sites(run, lm.n_layers)
     if folder := _earlier_set_of_labels(run):
         run.parameters |= {"dictionaries": str(folder), "corpus": "sampled", "features": 0}
         run.warn("The label file describes an earlier release's dictionaries, so those are used.")

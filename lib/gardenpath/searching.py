@@ -44,7 +44,7 @@ def search(
     for saes in sets:
         for fold in folds:
             items, (labels, audit) = _all_discovered(folds, fold), labels_for(run, lm, saes, fold)
-            if inputs.uses_authors_circuits(run):  # they have already searched and labelled
+            if run.uses_authors_circuits:  # they have already searched and labelled
                 nodes = inputs.authors_nodes(run)
                 circuit = nodes[(nodes.condition == fold.condition) & nodes.site.isin(saes.sites)]
             else:
@@ -104,7 +104,7 @@ def _contrast_for(
     run.facts.setdefault("towards_gp", {}).setdefault(fold.condition, towards_gp)
     if (own := inputs.rules(run)) is not None:
         return Contrast(fold.condition, ("", ""), towards_gp, rules_for(own, fold.condition))
-    if known and inputs.uses_authors_circuits(run):
+    if known and run.uses_authors_circuits:
         # The paper describes each category as clamped at one word, wherever it was found.
         return replace(known, rules=tuple(replace(r, found_at=ROLES) for r in known.rules))
     if known:

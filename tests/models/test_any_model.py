@@ -16,19 +16,13 @@ from gardenpath.models.surprisal import word_surprisal
 from gardenpath.saes.loading import load_dictionaries
 from transformers import AutoConfig, AutoModelForCausalLM
 
-SMALL = {"intermediate_size": 32, "num_key_value_heads": 2}
-WITHOUT_SITES = {
-    "cohere": SMALL | {"logit_scale": 0.25},  # scales its logits
-    "bert": SMALL | {"is_decoder": True},  # has a layer and a bias in its head
-    "mamba": {"state_size": 4, "max_position_embeddings": None},  # has no attention
-    "opt": {"do_layer_norm_before": False, "word_embed_proj_dim": 8},  # as in OPT-350m
-}
 
-
-@pytest.fixture(scope="module", params=WITHOUT_SITES)
+@pytest.fixture(scope="module", params=tiny.WITHOUT_SITES)
 def other(request, tmp_path_factory):
     kind = request.param
-    return load_model(tiny.save_model(tmp_path_factory.mktemp(kind), kind, **WITHOUT_SITES[kind]))
+    return load_model(
+        tiny.save_model(tmp_path_factory.mktemp(kind), kind, **tiny.WITHOUT_SITES[kind])
+    )
 
 
 def test_scores_are_the_models_own(other, items):
@@ -53,7 +47,7 @@ def test_sites_are_refused_once_they_are_needed(other):
 
 def test_a_model_that_reads_ahead_is_refused(tmp_path):
     with pytest.raises(InputError, match="sees later words"):
-        load_model(tiny.save_model(tmp_path, "bert", **SMALL))
+        load_model(tiny.save_model(tmp_path, "bert", **tiny.GROUPED))
 
 
 def test_a_gemma_3_that_reads_images_gives_its_text_part(tmp_path):

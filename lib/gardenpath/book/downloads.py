@@ -14,8 +14,7 @@ from typing import Any
 import pandas as pd
 
 from gardenpath.chapters.comprehension.method import multiple_choice
-from gardenpath.chapters.recovery.texts import CONTROL, GARDEN_PATH, prefix_of
-from gardenpath.data.contrasts import TURN
+from gardenpath.chapters.recovery.texts import CONTROL
 from gardenpath.data.questions import easy_questions, load_questions
 from gardenpath.data.stimuli import load_stimuli
 from gardenpath.runs.declarations import CHAPTERS
@@ -82,7 +81,6 @@ def filled_tables(notebook: str, folder: Path) -> list[Path]:
 
 
 _KEYS = ["condition", "item"]
-_PAST_THE_PREFIX = {"version", "role", "cost"}  # columns of tables about whole sentences
 
 
 def _own_rows(run: StoredRun, name: str, table: pd.DataFrame) -> pd.Series:
@@ -91,7 +89,6 @@ def _own_rows(run: StoredRun, name: str, table: pd.DataFrame) -> pd.Series:
     is_own = {
         "stimuli": stimuli == "builtin",
         "second set": stimuli == "paper",
-        "whole sentences": stimuli in ("builtin", "paper"),  # the paper's items have none
         "questions": given.get("questions") == "builtin",
         "runs read": not any("stimuli-" in each for each in run.record.get("runs_read", ())),
         "builtin": True,
@@ -118,28 +115,17 @@ def _prefixes(by_verb: bool) -> pd.DataFrame:
     )
 
 
-def _word(item: dict[Any, Any], version: str, role: str) -> str:
-    words, roles = prefix_of(item, version)
-    in_order = zip(words + item["ending"].split(), [*roles, *TURN], strict=False)
-    return " ".join(word for word, own in in_order if own == role)
-
-
 def _whole_sentences(rows: pd.DataFrame) -> pd.DataFrame:
-    keys = rows.filter([*_KEYS, "version", "role"]).drop_duplicates()
-    items = {(item["condition"], item["item"]): item for item in load_stimuli().to_dict("records")}
-    found = []
-    for row in keys.to_dict("records"):
-        item = items[row["condition"], row["item"]]
-        version = CONTROL if row.get("version") == CONTROL else GARDEN_PATH
-        row["sentence"] = item["sentence_control" if version == CONTROL else "sentence_full"]
-        if "role" in row:
-            row["word"] = _word(item, version, row["role"])
-        found.append(row)
-    return pd.DataFrame(found)
+    keys = rows.filter([*_KEYS, "version"]).drop_duplicates()
+    found = keys.merge(load_stimuli())
+    is_control = found.get("version", pd.Series("", found.index)) == CONTROL
+    return found[list(keys)].assign(
+        sentence=found["sentence_full"].mask(is_control, found["sentence_control"])
+    )
 
 
 def with_texts(run: StoredRun, name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Add each row's `sentence`, and its `word` or `question`. All cells are text."""
+    """Add each row's `sentence`, and any `question`. All cells are text."""
     if not set(_KEYS) <= set(table) or {"sentence", "text"} & set(table):
         return table
     if "gold" in table:  # a question's name begins with its item's number
@@ -149,7 +135,7 @@ def with_texts(run: StoredRun, name: str, table: pd.DataFrame) -> pd.DataFrame:
         return table
     if "gold" in table:
         texts = _questions()
-    elif _PAST_THE_PREFIX & set(table):
+    elif {"version", "cost"} & set(table):  # tables about whole sentences
         texts = _whole_sentences(own)
     else:
         texts = _prefixes(by_verb="verb" in table)

@@ -1,25 +1,25 @@
-"""The book's Sphinx extension: offline charts, verdicts, glossary links and stale banners."""
+"""The book's Sphinx extension: offline charts, verdicts, links to terms and data, and stale banners."""
 
 import re
 from functools import cache
-from html import escape
 from pathlib import Path
 from typing import Any
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.nodes import make_refnode
 
 from gardenpath.book.downloads import SHARED
 from gardenpath.book.front_page import VIEWS
 from gardenpath.book.report import chart_element, chart_script
-from gardenpath.book.runs import BookRun, find_runs, stale_runs
-from gardenpath.claims.terms import Terms
-from gardenpath.runs.declarations import CHAPTERS, CLAIMS, OWN
+from gardenpath.book.runs import find_runs, main_runs, stale_runs
+from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.show.theme import MIME
-from gardenpath.show.verdicts import badge, claim_title, html_table, markup
+from gardenpath.show.verdicts import html_table, markup
 
 GLOSSARY = "book/glossary"
+_DATA = re.compile(r'(class="gp-data" href=")([^"]+)')
 _NOT_PROSE = (nodes.reference, nodes.literal, nodes.raw)
 
 
@@ -58,34 +58,6 @@ def link_first_uses(app: Any, doctree: nodes.document, page: str) -> None:
                 place = next(n for n, node in enumerate(siblings) if node is text)
                 text.parent[place : place + 1] = [before, link, after]
                 break
-
-
-_VERDICTS = "Verdicts"  # the section for a claim whose own the page lacks
-
-
-def _shows_results(node: nodes.Node) -> bool:
-    if isinstance(node, nodes.section):
-        return False
-    raws = (raw.astext() for raw in node.findall(nodes.raw))
-    return any('class="gp-chart"' in html or 'class="gp-table"' in html for html in raws)
-
-
-def _line(run: BookRun, claim: str) -> str:
-    title = claim_title(claim, Terms.of(run.run))
-    verdict = badge(run.verdict(claim))
-    return f'<li id="claim-{escape(claim)}">{verdict} {escape(title)}</li>'
-
-
-def add_anchors(doctree: nodes.document, run: BookRun) -> None:
-    sections = {section[0].astext(): section for section in doctree.findall(nodes.section)}
-    declared = CHAPTERS[run.notebook].evidence
-    homes = {name: title for title in declared if title in sections for name in declared[title]}
-    judged = [name for name in (*CLAIMS, OWN) if name in run.claims]
-    for title, section in sections.items():
-        if own := [name for name in judged if homes.get(name, _VERDICTS) == title]:
-            html = f'<ul class="gp-evidence">{"".join(_line(run, name) for name in own)}</ul>'
-            cells = (n for n, node in enumerate(section.children) if _shows_results(node))
-            section.insert(next(cells, 1), nodes.raw("", html, format="html"))
 
 
 _stale, _runs = cache(stale_runs), cache(find_runs)
@@ -146,10 +118,25 @@ def _mark_stale(app: Any, doctree: nodes.document, page: str) -> None:
     next(doctree.findall(nodes.section)).insert(1, banner)
 
 
-def _anchor_claims(app: Any, doctree: nodes.document, page: str) -> None:
-    for run in _runs(Path(app.srcdir)):
-        if page == f"book/{run.page}":
-            add_anchors(doctree, run)
+def _title_appendix(app: Any, doctree: nodes.document) -> None:
+    """A chapter's other runs have its title, so each also names its model and items."""
+    runs = _runs(Path(app.srcdir))
+    for run in (run for run in runs if run not in main_runs(runs).values()):
+        if app.env.docname == f"book/{run.page}":
+            next(doctree.findall(nodes.title)).append(nodes.Text(f" ({run.about})"))
+
+
+def _link_data(app: Any, doctree: nodes.document, page: str) -> None:
+    """A caption links to a table beside its page, which Sphinx has moved to its downloads."""
+    folder = "../" * page.count("/") + "_downloads/"
+    links = doctree.findall(addnodes.download_reference)
+    moved = {link["reftarget"]: folder + link["filename"] for link in links if "filename" in link}
+    for raw in doctree.findall(nodes.raw):
+        if "gp-data" in raw.astext():
+            html = _DATA.sub(
+                lambda found: found[1] + moved.get(found[2], "#downloads"), raw.astext()
+            )
+            raw[:] = [nodes.Text(html)]
 
 
 def _drop_unused_thebe(app: Any, _page: str, _template: str, context: dict, _doctree: Any) -> None:
@@ -168,7 +155,8 @@ def _write_script(app: Any) -> None:
 def setup(app: Any) -> dict[str, bool]:
     app.connect("builder-inited", _write_script)
     app.connect("doctree-resolved", _mark_stale)
-    app.connect("doctree-resolved", _anchor_claims)
+    app.connect("doctree-read", _title_appendix, priority=400)  # before titles are collected
+    app.connect("doctree-resolved", _link_data)
     app.connect("doctree-resolved", link_first_uses)
     app.connect("html-page-context", _drop_unused_thebe, priority=900)
     app.add_js_file("charts.js", loading_method="defer")

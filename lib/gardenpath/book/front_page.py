@@ -2,13 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
 from html import escape
 from itertools import groupby
+from typing import NamedTuple
 
 import pandas as pd
 
-from gardenpath.book.runs import BEYOND, OTHERS, RELATED, REPLICATION, BookRun
+from gardenpath.book.pages import PUBLISHED
+from gardenpath.book.report import chart_element
+from gardenpath.book.runs import BEYOND, OTHERS, RELATED, REPLICATION, BookRun, main_runs
 from gardenpath.claims.parts import (
     INCONCLUSIVE,
     NOT_SUPPORTED,
@@ -17,13 +19,20 @@ from gardenpath.claims.parts import (
     UNTESTABLE,
     combine,
 )
-from gardenpath.claims.wording import listed
+from gardenpath.claims.wording import NOT_REPRODUCED, listed, verdict_in_words
 from gardenpath.data.stimuli import load_stimuli
 from gardenpath.runs.declarations import CHAPTERS, CLAIMS
 from gardenpath.runs.model_names import GEMMA, PYTHIA
-from gardenpath.runs.parameters import changed
-from gardenpath.show.theme import GP, NON_GP
-from gardenpath.show.verdicts import OURS, badge, html_table, markup, measured, verdict_of
+from gardenpath.show.theme import GP, MIME, NON_GP
+from gardenpath.show.verdicts import (
+    OURS,
+    badge,
+    deciding_part,
+    html_table,
+    markup,
+    measured,
+    verdict_of,
+)
 
 _ROWS = (
     ("a comma", "the garden path, in which the last noun is what was acted on", GP),
@@ -63,15 +72,37 @@ def opening_figure(runs: list[BookRun]) -> str:
     )
 
 
-# Each with the paper's answer, the claims that decide ours, and others that are shown with them.
+class Question(NamedTuple):
+    text: str
+    published: str  # the paper's answer
+    deciding: tuple[str, ...]
+    beside: tuple[str, ...] = ()  # further claims that are shown with those
+    any_will_do: bool = False  # or else all the deciding claims must hold
+    first: tuple[str, ...] = ()  # the claims that first decided it, if they were others
+
+
 QUESTIONS = (
-    ("Does the model rely on features of grammar?", "yes, among others", ("C8", "C9", "I1"), ()),
-    ("Does it keep both readings in mind at once?", "yes", ("C12", "C14"), ()),
-    ("Does it go back and correct a wrong reading?", "no", ("RC6",), ("RC1", "RC5")),
+    Question(
+        "Does the model rely on features of grammar?",
+        "yes, among others",
+        ("C8", "C9", "I1"),
+        ("R15",),
+        first=("C8", "C9", "C10"),
+    ),
+    Question(
+        "Does it keep both readings in mind at once?",
+        "yes",
+        ("K1",),
+        ("C12", "C14"),
+        first=("C12", "C14"),
+    ),
+    Question("Does it go back and correct a wrong reading?", "no", ("RC9", "RC10"), ("RC8",), True),
 )
+_ANSWERS = {SUPPORTED: "yes", NOT_SUPPORTED: "no"}
 OUTCOMES = {
     SUPPORTED: "held",
     NOT_SUPPORTED: "failed",
+    NOT_REPRODUCED: NOT_REPRODUCED,
     INCONCLUSIVE: "were inconclusive",
     PROVISIONAL: "are provisional",
     UNTESTABLE: "could not be tested",
@@ -90,8 +121,8 @@ def papers_claims(runs: list[BookRun]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {verdict: [] for verdict in OUTCOMES}
     for name, claim in CLAIMS.items():
         if claim.published and CHAPTERS[claim.notebook].part == "replication" and name in deciding:
-            found[deciding[name].verdict(name)].append(name)
-    return {verdict: names for verdict, names in found.items() if names or verdict != PROVISIONAL}
+            found[verdict_in_words(deciding[name].claims[name])].append(name)
+    return {verdict: names for verdict, names in found.items() if names}
 
 
 def tally_sentence(runs: list[BookRun]) -> str:
@@ -101,7 +132,7 @@ def tally_sentence(runs: list[BookRun]) -> str:
 
 
 def _plain_link(run: BookRun, claim: str) -> str:
-    return run.link(escape(CLAIMS[claim].plain), claim)
+    return run.link(escape(CLAIMS[claim].plain or CLAIMS[claim].statement), claim)
 
 
 def tally(runs: list[BookRun]) -> str:
@@ -114,72 +145,83 @@ def tally(runs: list[BookRun]) -> str:
     )
 
 
-def short_answer(verdicts: Iterable[str]) -> str:
-    found = set(verdicts)
-    if found == {SUPPORTED}:
-        return "Yes."
-    if SUPPORTED in found:
-        return "In part."
-    return "Not on this evidence." if NOT_SUPPORTED in found else "We cannot tell."
+def short_answer(parts: pd.DataFrame, any_will_do: bool = False) -> str:
+    """From the deciding claims' rows of `claims.csv`: one answer, or one for each structure."""
+    said = {}
+    for structure, own in parts.groupby("structure", sort=False):
+        verdicts = set(own.groupby("claim")["verdict"].agg(combine))
+        verdict = combine(verdicts)
+        if any_will_do and len(verdicts) > 1:
+            verdict = SUPPORTED if SUPPORTED in verdicts else INCONCLUSIVE
+        said[structure] = _ANSWERS.get(verdict, "we cannot tell")
+    if len(set(said.values())) == 1:
+        return f"{said.popitem()[1].capitalize()}."
+    clauses = [f"{answer} on {structure}" for structure, answer in said.items()]
+    text = "; ".join(sorted(clauses, key=lambda clause: not clause.startswith("yes")))
+    return f"{text[0].upper()}{text[1:]}."
 
 
-def _how_sure(deciding: dict[str, BookRun], claims: list[str]) -> str:
-    sets = min(deciding[name].record["parameters"].get("repeats", 1) for name in claims)
-    if sets == 1:
-        return "This rests on one search for features, and another could change it."
-    return (
-        f"This allows for the choice of sentences, and for {sets} separate searches for features."
-    )
+def answer_to(
+    question: Question, deciding: dict[str, BookRun], claims: tuple[str, ...] = ()
+) -> str:
+    """By the question's deciding claims, or by these others. Empty if none has been run."""
+    parts = [
+        deciding[name].claims[name] for name in claims or question.deciding if name in deciding
+    ]
+    return short_answer(pd.concat(parts), question.any_will_do) if parts else ""
 
 
-def _other_models(runs: list[BookRun], claims: tuple[str, ...]) -> str:
-    """How many of the deciding tests each other model passes, since it may not behave alike."""
-    counts = []
-    for run in runs:
-        if run.model != PYTHIA and (own := [name for name in claims if name in run.claims]):
-            verdicts = [verdict for name in own for verdict in run.claims[name]["verdict"]]
-            link = run.link(escape(run.model), own[0])
-            counts.append(f"{link} {verdicts.count(SUPPORTED)} of {len(verdicts)}")
-    return f" Deciding tests that other models pass: {', '.join(counts)}." if counts else ""
+def _picture(run: BookRun, claim: str) -> str:
+    """The chart that stands above a claim's evidence on its page, with its caption."""
+    cells = json.loads((run.folder / PUBLISHED).read_text("utf-8"))["cells"]
+    spec = None
+    for output in (output for cell in cells for output in cell.get("outputs", [])):
+        spec = output["data"].get(MIME, spec)
+        if spec and claim in output["metadata"].get("claims", ()):
+            return f'{chart_element(spec)}<p class="gp-caption">{markup(spec["description"])}</p>'
+    return ""
 
 
 def answers(runs: list[BookRun]) -> str:
     deciding, blocks = deciding_runs(runs), []
-    for question, published, decisive, others in QUESTIONS:
-        if not (shown := [name for name in (*decisive, *others) if name in deciding]):
+    for question in QUESTIONS:
+        if not (answer := answer_to(question, deciding)):
             continue
-        verdicts = {name: deciding[name].verdict(name) for name in shown}
-        answer = short_answer(verdicts[name] for name in shown if name in decisive)
+        shown = [name for name in (*question.deciding, *question.beside) if name in deciding]
         lines = "".join(
-            f"<li>{badge(verdicts[name])} {_plain_link(deciding[name], name)}</li>"
-            for name in shown
+            f"<li>{badge(verdict_in_words(deciding[n].claims[n]))} {_plain_link(deciding[n], n)}</li>"
+            for n in shown
         )
-        sureness = _how_sure(deciding, shown) + _other_models(runs, decisive)
+        notes = []
+        if question.first:
+            notes.append(
+                f"Exploratory: we let {listed(question.deciding)} decide this after seeing results. By "
+                f"the paper's own tests ({listed(question.first)}): {answer_to(question, deciding, question.first)}"
+            )
+        if others := main_runs(runs).get("across_models"):
+            notes.append(f"See {others.link('other models')}.")
         blocks.append(
-            f'<div class="gp-finding gp-answer"><p><b>{question} {answer}</b> The paper says {published}.</p>'
-            f'<ul class="gp-evidence">{lines}</ul><p><small>{sureness}</small></p></div>'
+            f'<div class="gp-finding gp-answer"><p><b>{question.text} {escape(answer)}</b> The paper says '
+            f"{question.published}.</p>{_picture(deciding[shown[0]], shown[0])}"
+            f'<ul class="gp-evidence">{lines}</ul><p><small>{" ".join(notes)}</small></p></div>'
         )
     return "".join(blocks)
 
 
-def _deciding_part(parts: pd.DataFrame) -> pd.Series:
-    """The first comparison that has the claim's own verdict."""
-    verdicts = parts["analogue"].astype("str").fillna(parts["verdict"])
-    return parts[verdicts == combine(verdicts)].iloc[0]
-
-
 def _ours(parts: pd.DataFrame) -> str:
-    part = _deciding_part(parts)
+    part = deciding_part(parts)
     html = f"{measured(part)}<br><small>Test: {escape(part['part'])}</small>"
     if combine(parts["verdict"]) == UNTESTABLE:
-        why = parts.loc[parts["verdict"] == UNTESTABLE, "note"].fillna("").iloc[0]
+        why = parts.loc[parts["verdict"] == UNTESTABLE, "note"].iloc[0]
         html += f"<br><small>{markup(why)}</small>"
     return html
 
 
 def _statement(name: str) -> str:
     mark = " †" if CLAIMS[name].gemma_too else ""
-    return escape(f"{name}. {CLAIMS[name].statement}{mark}")
+    return escape(
+        f"{name}. {CLAIMS[name].statement}{mark}{' (exploratory)' * bool(CLAIMS[name].exploratory)}"
+    )
 
 
 def _published(name: str) -> str:
@@ -215,27 +257,12 @@ def replication_table(runs: list[BookRun]) -> str:
 
 
 def _own_chapters(runs: list[BookRun]) -> list[BookRun]:
-    """The fullest run of each chapter that goes beyond the paper."""
-    own = [
-        name for name, chapter in CHAPTERS.items() if chapter.part == "beyond" and chapter.claims
-    ]
-    beyond = [run for run in runs if run.part == BEYOND and run.notebook in own]
-    beyond.sort(key=lambda run: (own.index(run.notebook), len(changed(run.record["parameters"]))))
-    return list({run.notebook: run for run in beyond}.values())
+    return [run for name, run in main_runs(runs).items() if CHAPTERS[name].part == "beyond"]
 
 
 def beyond_table(runs: list[BookRun]) -> str:
     replications = [run for run in runs if run.part == REPLICATION]
     return _one_run_a_claim(replications + _own_chapters(runs), published=False)
-
-
-def findings(runs: list[BookRun]) -> str:
-    """The opening lines of each chapter that goes beyond the paper."""
-    lines = [
-        f"<li>{run.link(escape(run.question))} {markup(' '.join(run.record['summary'][:2]))}</li>"
-        for run in _own_chapters(runs)
-    ]
-    return f"<ul>{''.join(lines)}</ul>"
 
 
 def _coverage(names: list[str], runs: list[BookRun]) -> str:
@@ -259,7 +286,10 @@ def related_tables(runs: list[BookRun]) -> str:
             ]
             for name in names
         ]
-        header = [run.link(escape(run.details or "Verdict")) for run in columns]
+        header = [
+            run.link(escape("Verdict" if CHAPTERS[notebook].folder else run.model))
+            for run in columns
+        ]
         blocks += [
             f"<p><b>{escape(columns[0].question)}</b> {_coverage(names, columns)}</p>",
             html_table(["Claim", *header], rows),
@@ -283,7 +313,6 @@ VIEWS = {
     "opening": opening_figure,
     "answers": answers,
     "tally": tally,
-    "findings": findings,
     "replication": replication_table,
     "beyond": beyond_table,
     "others": other_runs_table,

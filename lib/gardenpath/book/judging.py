@@ -8,15 +8,15 @@ import pandas as pd
 
 from gardenpath.book.downloads import COLUMNS_FILE, explained, filled_tables
 from gardenpath.book.pages import PUBLISHED, write_page
-from gardenpath.claims.parts import Part, claims_table
+from gardenpath.claims.parts import claims_table
 from gardenpath.claims.terms import Terms
 from gardenpath.claims.wording import finding
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import write_csv
 from gardenpath.runs.run import write_record
 from gardenpath.runs.stored import StoredRun
-from gardenpath.show.page import finding_box, verdicts_bundle
-from gardenpath.stats.intervals import Estimate
+from gardenpath.show.page import finding_box, html_bundle
+from gardenpath.show.verdicts import evidence_html
 
 _FINDING = re.compile(r'<div class="gp-finding">.*?</div>', re.DOTALL)
 
@@ -26,27 +26,24 @@ def judged(stored: StoredRun) -> tuple[pd.DataFrame, list[str]]:
     chapter = import_module(f"{CHAPTERS[stored.notebook].package}.claims")
     tables = stored.tables()
     parts = chapter.judge(stored.run, tables)
-    # A claim keeps its verdict if an earlier version did not store the table that it needs.
-    lacking = set(CHAPTERS[stored.notebook].claims) - {part.claim for part in parts}
-    kept = stored.table("claims").astype({"note": "str", "analogue": "str"})
-    kept = kept[kept["claim"].isin(lacking)].fillna({"note": "", "analogue": ""})
-    parts += [
-        Part(c.claim, c.part, c.verdict, Estimate(c.value, c.low, c.high), c.note, c.analogue)
-        for c in kept.itertuples()
-    ]
-    return claims_table(parts), finding(
-        stored.run, chapter.findings(stored.run, tables, parts), parts
-    )
+    summary = finding(stored.run, chapter.findings(stored.run, tables, parts), parts)
+    return claims_table(parts, stored.run), summary
 
 
 def rejudge(stored: StoredRun) -> None:
     """Rewrite a published run's verdicts and finding: in its files, and on its page."""
     claims, summary = judged(stored)
     page = json.loads((stored.folder / PUBLISHED).read_text("utf-8"))
-    for output in (output for cell in page["cells"] for output in cell.get("outputs", [])):
+    outputs = [output for cell in page["cells"] for output in cell.get("outputs", [])]
+    places = [output for output in outputs if "claims" in output["metadata"]]
+    names = [place["metadata"]["claims"] for place in places]
+    blocks, foot = evidence_html(claims, names, Terms.of(stored.run))
+    for place, block in zip(places, blocks, strict=True):
+        place["data"] = html_bundle(block, "Evidence")
+    for output in outputs:
         shown = "".join(output["data"].get("text/html", ""))
         if "gardenpath" in output["metadata"]:
-            output["data"] = verdicts_bundle(claims, Terms.of(stored.run))
+            output["data"] = html_bundle(foot, "Verdicts")
         elif found := _FINDING.search(shown):
             output["data"]["text/html"] = shown.replace(found[0], finding_box(summary))
             output["data"]["text/plain"] = "\n".join(summary)

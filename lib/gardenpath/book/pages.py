@@ -61,9 +61,12 @@ def heading(record: dict[str, Any]) -> str:
 
 def reader_cells(notebook: Any, record: dict[str, Any]) -> list[Any]:
     """A cell tagged `for-NAME` is left out unless the run's design is one that it names. One tagged
-    `own-stimuli` is only for a user's, and one tagged `book-stimuli` only for ours or the paper's."""
-    cells, terms = [], Terms.of(StoredRun(Path(), record).run)
+    `own-stimuli` is only for a user's, one tagged `book-stimuli` only for ours or the paper's, and
+    one tagged `with-dictionaries` only for a run that has them."""
+    cells, run = [], StoredRun(Path(), record).run
+    terms = Terms.of(run)
     left_out = _LEFT_OUT | {"book-stimuli" if terms.own else "own-stimuli"}
+    left_out |= set() if run.has_dictionaries else {"with-dictionaries"}
     for cell in notebook.cells:
         tags = list(cell.metadata.get("tags", []))
         meant_for = {tag.removeprefix("for-") for tag in tags if tag.startswith("for-")}

@@ -75,7 +75,10 @@ def _output(bundle: dict[str, Any]) -> str:
         return chart_element(bundle[MIME], picture=True)
     if "image/png" in bundle:
         return f'<img alt="A chart" src="data:image/png;base64,{escape(bundle["image/png"])}">'
-    return bundle.get("text/html", "")
+    # A report's tables are further down the page, and not beside it.
+    return re.sub(
+        r'<a class="gp-data"[^>]*>(.*?)</a>', r"<code>\1</code>", bundle.get("text/html", "")
+    )
 
 
 def _from_cells(cells: list[Any]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The book's runs: the part that each belongs to, its verdicts, and which are stale."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -9,14 +10,15 @@ import pandas as pd
 
 from gardenpath.claims.parts import UNTESTABLE, combine
 from gardenpath.messages import InputError
-from gardenpath.runs.declarations import CHAPTERS, CLAIMS
+from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import shipped
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.runs.parameters import PAPER_THRESHOLD, changed
 from gardenpath.runs.stored import StoredRun, on_other_dictionaries, why_stale
+from gardenpath.show.verdicts import by_claim
 
 REPLICATION, BEYOND = "The replication", "Beyond the paper"
-OTHERS, RELATED = "Other models and runs", "Related mechanisms"
+OTHERS, RELATED = "Appendix: other models and items", "Related mechanisms"
 # What a replication may take from the paper, the most telling first, and what else it may change.
 _PAPERS = {"stimuli": "paper", "questions": "paper", "dictionaries": "published", "treebank": "ewt"}
 _HARMLESS = {"outside_data", "device", "dtype", "labels", "probes", "probe_size", "grid", "repeats"}
@@ -58,32 +60,23 @@ class BookRun(StoredRun):
         return next(line[4:] for line in script.splitlines() if line.startswith("# # "))
 
     @property
-    def details(self) -> str:
-        """What sets it apart from its chapter's other runs."""
-        chapter, details = CHAPTERS[self.notebook], []
-        if not chapter.folder and (self.model != PYTHIA or self.part in (OTHERS, RELATED)):
-            details.append(self.model)
-        if self.part == BEYOND and chapter.part == "replication":
-            details.append("new sentences")
-        if self.part == OTHERS and self.record["parameters"].get("stimuli") == "paper":
-            details.append("the paper's items")
-        if self.model == PYTHIA:
-            details += [f"{name} {Path(str(v)).name}" for name, v in self.departures.items()]
-            if self.record["parameters"].get("dictionaries") == "published":
-                details.append("published dictionaries")
-        return ", ".join(details)
+    def about(self) -> str:
+        """Its model and its items, and any setting that is not the book's."""
+        given = self.record["parameters"]
+        items = [Path(given[name]).name for name in ("stimuli", "questions") if name in given][:1]
+        named = [{"builtin": "our items", "paper": "the paper's items"}.get(n, n) for n in items]
+        settings = [f"{name} {Path(str(v)).name}" for name, v in self.departures.items()]
+        settings += ["published dictionaries"] * (given.get("dictionaries") == "published")
+        return ", ".join([self.model, *named, *(settings if self.model == PYTHIA else [])])
 
     @property
     def title(self) -> str:
-        name = self.notebook.replace("_", " ").capitalize()
-        return f"{name}: {self.details}" if self.details else name
+        return f"{self.notebook.replace('_', ' ').capitalize()}: {self.about}"
 
     @cached_property
     def claims(self) -> dict[str, pd.DataFrame]:
-        """Each claim's comparisons, but for any claim that has since moved to another chapter."""
-        moved = {name for name, claim in CLAIMS.items() if claim.notebook != self.notebook}
-        groups = self.table("claims").groupby("claim", sort=False)
-        return {str(name): parts for name, parts in groups if name not in moved}
+        """Each claim's comparisons, but for any claim that has since been dropped."""
+        return by_claim(self.table("claims"))
 
     def verdict(self, claim: str) -> str:
         return combine(self.claims[claim]["verdict"])
@@ -97,6 +90,18 @@ class BookRun(StoredRun):
         """To its page, or to a claim's evidence there, from a page directly under `book/`."""
         anchor = f"#claim-{escape(claim)}" if claim else ""
         return f'<a href="{escape(self.page)}.html{anchor}">{html}</a>'
+
+
+def main_runs(runs: Iterable[BookRun]) -> dict[str, BookRun]:
+    """Each chapter's run for the book's main path: the closest to the paper's or, as a related study
+    has no model of its own, the one that tests most of it. The others go in the appendix."""
+
+    def precedence(run: BookRun) -> tuple:
+        tested = len(run.tested) if run.part == RELATED else 0
+        return -(REPLICATION, BEYOND, RELATED, OTHERS).index(run.part), tested, run.closeness
+
+    chosen = {run.notebook: run for run in sorted(runs, key=precedence)}
+    return {name: chosen[name] for name in CHAPTERS if name in chosen}
 
 
 def book_root(folder: Path) -> Path:

@@ -17,7 +17,6 @@ from torch import Tensor
 
 from gardenpath.circuits.checks import require_columns
 from gardenpath.messages import InputError, progress
-from gardenpath.models.forecast import forecast, pass_cost
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.prompts import Batch, Prompt, batches, encode, prompts_key, with_keys
 from gardenpath.models.scoring import margin
@@ -134,17 +133,9 @@ def attribute(
     return pd.concat(tables, ignore_index=True)
 
 
-def attribution_operations(
-    lm: LanguageModel, prompts: Sequence[Prompt], sites: int, steps: int
-) -> float:
-    """A step goes forwards and backwards through half the model, on average."""
-    return sum(len(prompt.ids) for prompt in prompts) * steps * sites * pass_cost(lm)
-
-
 def attribute_prompts(
     lm: LanguageModel, saes: Dictionaries, prompts: Sequence[Prompt], steps: int
 ) -> pd.DataFrame:
-    forecast(lm, "Attribution", attribution_operations(lm, prompts, len(saes.sites), steps))
     tables = []
     with progress(None, "Attributing", len(prompts) * len(saes.sites)) as bar:
         for chunk in clean_passes(lm, prompts, saes.sites, max(steps - 1, 1)):

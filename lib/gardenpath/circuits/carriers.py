@@ -82,9 +82,7 @@ def _orientation(patcher: Patcher, positions: np.ndarray) -> Tensor:
     if are_pairs(patcher.items):
         words = patcher.lm.network.get_output_embeddings().weight
         endings = (patcher.first[n].continuations for n in positions)
-        contrasts = [
-            words[list(a)].float().sum(0) - words[list(b)].float().sum(0) for a, b in endings
-        ]
+        contrasts = [words[list(a)].sum(0) - words[list(b)].sum(0) for a, b in endings]
         units = normalize(torch.stack(contrasts), dim=1)
         cosines = units @ torch.linalg.svd(units, full_matrices=False).Vh[0]
         cosines *= 1 if cosines.sum() >= 0 else -1

@@ -25,7 +25,6 @@ from gardenpath.circuits.checks import (
     require_roles,
 )
 from gardenpath.messages import InputError, progress
-from gardenpath.models.forecast import pass_cost
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.prompts import (
     Batch,
@@ -46,6 +45,7 @@ from gardenpath.sites import layer_of, stream_into
 
 NO_CLAMPS = pd.DataFrame({"site": [""], "role": [""], "feature": [0], "value": [0.0]}).iloc[:0]
 _PLANS_AT_ONCE = 128
+_PASS_TOKENS = 2_048  # at least, over all plans: these passes keep nothing for a backward one
 
 
 @dataclass(frozen=True)
@@ -81,21 +81,23 @@ class Clamper:
         numbers = table[["plan", "slot", "feature", "value", "pull", "raised"]].to_numpy(float)
         roles = table["role"].to_numpy()
         for site, at_site in table.groupby("site").indices.items():
-            sae, features = saes[str(site)], numbers[at_site, 2]
-            if features.min() < 0 or features.max() >= sae.n_features:
-                raise InputError(f"{site} has features 0 to {sae.n_features - 1} only.")
+            features, count = numbers[at_site, 2], saes.n_features(str(site))
+            if features.min() < 0 or features.max() >= count:
+                raise InputError(f"{site} has features 0 to {count - 1} only.")
             for role in dict.fromkeys(roles[at_site]):
                 rows = numbers[at_site[roles[at_site] == role]]
-                self._groups[str(site)].append(self._group(sae, role, rows))
+                self._groups[str(site)].append(self._group(saes, str(site), role, rows))
         self.first_layer = max(min(map(layer_of, self._groups), default=0), 0)
 
-    def _group(self, sae: Dictionary, role: str, rows: np.ndarray) -> _Group:
+    def _group(self, saes: Dictionaries, site: str, role: str, rows: np.ndarray) -> _Group:
         """`rows` [clamps, 6] hold the plan, slot, feature, value, pull and whether it is raised."""
         plan, slot = rows[:, :2].astype(int).T
         grid = np.zeros((4, self.plans, slot.max() + 1), np.float32)
         grid[:, plan, slot] = rows[:, 2:].T
-        features, values, pulls, raised = torch.from_numpy(grid).to(sae.b_dec.device)
-        return _Group(role, *sae.narrowed(features.long()), values, pulls, raised * values > 0)
+        features, values, pulls, raised = torch.from_numpy(grid).to(saes.device)
+        return _Group(
+            role, *saes.narrowed(site, features.long()), values, pulls, raised * values > 0
+        )
 
     def edits(self, batch: Batch, shared: int = 0) -> dict[str, Edit]:
         """For a pass over one copy of the batch per plan."""
@@ -150,13 +152,13 @@ def disturbance(batch: Batch, before: Tensor, after: Tensor) -> Tensor:
 
 def clamp_prompts(lm: LanguageModel, prompts: Sequence[Prompt], clamper: Clamper) -> pd.DataFrame:
     require_roles(clamper.roles, known_roles(prompts))
-    by_start = defaultdict(list)
+    by_start, room = defaultdict(list), max(2 * lm.batch_tokens, _PASS_TOKENS)
     for prompt in prompts:
         by_start[clamper.untouched(prompt)].append(prompt)
     work = [
         (shared, batch)
         for shared, group in by_start.items()
-        for batch in batches(group, min(2 * lm.batch_tokens // clamper.plans, 1024), lm.device)
+        for batch in batches(group, min(room // clamper.plans, 1024), lm.device)
     ]
     tables, layer = [], clamper.first_layer  # the layers below it run once for all plans
     for shared, batch in progress(work, "Clamping"):
@@ -175,14 +177,6 @@ def clamp_prompts(lm: LanguageModel, prompts: Sequence[Prompt], clamper: Clamper
         }
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables)
-
-
-def clamping_operations(lm: LanguageModel, items: pd.DataFrame, plans: int) -> float:
-    """Only the words from the verb on run once per plan, or all if there is no such role."""
-    words = sum(len(own) - (own.index("verb") if "verb" in own else 0) for own in items["roles"])
-    unembedding = 2 * lm.width * lm.network.config.vocab_size
-    # Encoding at the clamped sites adds about half, and passes over the logits double their cost.
-    return plans * (1.5 * words * pass_cost(lm) + 2 * len(items) * unembedding)
 
 
 def clamp(

@@ -1,4 +1,4 @@
-"""Where features fire in a sample of the model's own text, and which of them detect one word."""
+"""Where features fire in a sample of the model's own text."""
 
 import re
 from collections.abc import Sequence
@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from gardenpath.circuits.labels import MIN_FIRINGS, MIN_WORD_SHARE, firings
-from gardenpath.data.contrasts import UNCLEAR, WORD
+from gardenpath.circuits.labels import firings
 from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.streaming import stream
@@ -82,43 +81,3 @@ class Contexts:
         seen = np.union1d(self.rows.cpu(), [n for n in also if 0 <= n < len(logits)]).astype(int)
         ranked = seen[logits[seen].argsort(descending=True)].tolist()
         return [self.lm.vocabulary.pieces(own[:_MOVED]) for own in (ranked, ranked[::-1])]
-
-
-def word_detectors(
-    lm: LanguageModel, saes: Dictionaries, rows: Tensor, sites: Sequence[str]
-) -> pd.DataFrame:
-    """The features at `sites` that meet the word detector's rule on rows [rows, tokens], with
-    their `word`. Tokens stand in for words, whatever their case. Cached."""
-
-    def build() -> pd.DataFrame:
-        ids, places = rows[:, 1:].flatten().unique(return_inverse=True)
-        spelled = np.array([piece.strip().lower() for piece in lm.vocabulary.pieces(ids.tolist())])
-        words = spelled[places.numpy()]  # [rows * (tokens - 1)]
-        tables = [pd.DataFrame(columns=["site", "feature", "word"]).astype({"feature": int})]
-        work = stream(lm, in_batches(lm, rows), sites)
-        for site, spill in progress(work, "Finding word detectors", len(sites)):
-            sae, fired, done = saes[site], [], 0
-            for x in iter(spill):
-                own = firings(sae, x[:, 1:].flatten(0, 1))
-                fired.append(own.assign(word=words[own["row"] + done]))
-                done += x[:, 1:].shape[:2].numel()
-            tables.append(_dominated(pd.concat(fired)).assign(site=site))
-        return pd.concat(tables, ignore_index=True)
-
-    key = {"model": lm.key, "saes": saes.key, "rows": rows.tolist(), "sites": list(sites)}
-    return Entry("words", key, lm.name).table(build)
-
-
-def _dominated(fired: pd.DataFrame) -> pd.DataFrame:
-    groups = fired.assign(mass=fired["activation"] ** 2).groupby(["feature", "word"])["mass"]
-    table = groups.agg(["sum", "size"])
-    totals = table.groupby("feature").transform("sum")
-    met = (table["sum"] > MIN_WORD_SHARE * totals["sum"]) & (totals["size"] >= MIN_FIRINGS)
-    return table[met].reset_index()[["feature", "word"]]
-
-
-def with_word_detectors(nodes: pd.DataFrame, detectors: pd.DataFrame) -> pd.DataFrame:
-    """Nodes with a `wider_label`, in which the detectors that were unclear are now named."""
-    table = nodes.merge(detectors, how="left")
-    found = table.pop("word").notna() & (table["label"] == UNCLEAR)
-    return table.assign(wider_label=table["label"].mask(found, WORD))

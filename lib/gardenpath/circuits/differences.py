@@ -17,7 +17,6 @@ from torch import Tensor
 from gardenpath.circuits.attribution import (
     ERROR,
     NODE,
-    attribution_operations,
     clean_passes,
     find_circuit,
     node_scores,
@@ -27,7 +26,6 @@ from gardenpath.circuits.interchange import aligned, interchange
 from gardenpath.data.folds import Fold
 from gardenpath.data.pairs import are_pairs, both_sides
 from gardenpath.messages import InputError, progress
-from gardenpath.models.forecast import forecast
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import KEYS, Batch, Prompt, encode, pad, prompts_key, with_keys
 from gardenpath.models.scoring import score
@@ -58,7 +56,6 @@ def _attribute(
     lm: LanguageModel, saes: Dictionaries, prompts: Sequence[Prompt], steps: int
 ) -> pd.DataFrame:
     """`prompts` are the prefixes, and then their counterfactuals."""
-    forecast(lm, "Attribution", attribution_operations(lm, prompts, len(saes.sites), steps))
     count, tables = len(prompts) // 2, []
     others = [*prompts[count:], *prompts[:count]]
     with progress(None, "Attributing", len(prompts) * len(saes.sites)) as bar:

@@ -5,8 +5,8 @@ copies act in one pass, so later sites encode activations that are already edite
 is chosen, and every value is one that the model produced.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,7 +22,6 @@ from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import Batch, Prompt, pad, prompts_key, with_keys
 from gardenpath.models.tracing import Edit
 from gardenpath.runs.cache import Entry
-from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries
 
 # A table has `site`, `role` and `feature`; feature -1 is the error.
@@ -30,13 +29,14 @@ Plan: TypeAlias = pd.DataFrame | States
 
 
 def _with_features(
-    dictionary: Callable[[], Dictionary], features: Tensor, own: Tensor, source: Tensor
+    saes: Dictionaries, site: str, features: Tensor, own: Tensor, source: Tensor
 ) -> Tensor:
-    sae = dictionary()
-    moves = sae.encode(source) - sae.encode(own)
     real = features[features != ERROR]
+    has_error = len(real) < len(features)  # which is what all the features leave
+    sae, real = (saes[site], real) if has_error else saes.narrowed(site, real)
+    moves = sae.encode(source) - sae.encode(own)
     change = moves[:, real] @ sae.w_dec[real]
-    if len(real) < len(features):
+    if has_error:
         change += source - own - moves @ sae.w_dec
     return own + change
 
@@ -48,20 +48,19 @@ def _copies(
         if any(isinstance(plan, pd.DataFrame) for plan in plans):
             raise InputError("A plan of features needs dictionaries. Without any, give states.")
         return [copies_of(lm, plan) for plan in plans]  # type: ignore[arg-type]
-    dictionary = lru_cache(maxsize=1)(saes.__getitem__)  # a large one is read from disk each time
 
     def of_features(plan: pd.DataFrame) -> list[Copy]:
         require_columns(plan, NODE, "A plan")
         require_known("site with a dictionary named", plan["site"], saes.sites)
         copies = []
         for (site, role), rows in plan.groupby(["site", "role"], dropna=False):
-            last = dictionary(str(site)).n_features - 1
+            last = saes.n_features(str(site)) - 1
             if not rows["feature"].isin(range(ERROR, last + 1)).all():
                 raise InputError(
                     f"{site} has features 0 to {last} only, and {ERROR} for its error."
                 )
             features = torch.tensor(rows["feature"].unique().astype(int), device=lm.device)
-            edit = partial(_with_features, partial(dictionary, str(site)), features)
+            edit = partial(_with_features, saes, str(site), features)
             copies.append(Copy(str(site), str(role), edit))
         return copies
 

@@ -11,33 +11,25 @@ from torch import Tensor
 
 from gardenpath.circuits.activity import activity
 from gardenpath.circuits.attribution import ERROR, NODE
-from gardenpath.data.contrasts import UNCLEAR, WORD
+from gardenpath.data.contrasts import LEXICAL, SYNTACTIC, UNCLEAR, WORD
 from gardenpath.data.examples import load_examples, unseen_in
 from gardenpath.data.pairs import SIDES
 from gardenpath.data.stimuli import version
 from gardenpath.data.tables import Source
 from gardenpath.data.treebank import COMPARISONS, Sentence, word_classes
 from gardenpath.messages import progress
-from gardenpath.models.forecast import forecast, overhead_at, pass_cost_to
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.streaming import word_states
 from gardenpath.runs.cache import Entry
 from gardenpath.saes.dictionary import Dictionary
 from gardenpath.saes.store import Dictionaries
+from gardenpath.sites import layer_of
 
 MIN_RATE, MIN_RATIO = 0.08, 2.5  # on a label's own words, and against the rival class
 MIN_WORD_SHARE, MIN_FIRINGS = 0.5, 3
 HIGH = 2  # a raised feature gets this many times its usual activation
 
 Comparisons = Mapping[str, tuple[str, str]]  # each label's own class of words, and its rival
-
-
-def labelling_operations(
-    lm: LanguageModel, words: int, features: int, sites: Sequence[str] = ()
-) -> float:
-    """`features` counts those of all sites. Moving states and counting firings add to the products."""
-    products = words * (pass_cost_to(lm, sites or lm.sites) + 2 * features * lm.width)
-    return products * (1 + overhead_at(lm, 0.8))
 
 
 def firing_profile(
@@ -48,8 +40,6 @@ def firing_profile(
 
     def build() -> pd.DataFrame:
         words = word_classes(sentences)
-        features = saes[saes.sites[0]].n_features * len(saes.sites)
-        forecast(lm, "Labelling", labelling_operations(lm, len(words), features, saes.sites))
         by_site = word_states(lm, sentences, saes.sites)
         states = progress(by_site, "Labelling", len(saes.sites))
         return pd.concat(profile_of(saes[site], x, words).assign(site=site) for site, x in states)
@@ -144,6 +134,23 @@ def labelled(nodes: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     table = table.fillna({"label": UNCLEAR, "evidence": "no evidence", "high": 0.0})
     table.loc[table["feature"] == ERROR, ["label", "evidence"]] = "error", "left unexplained"
     return table
+
+
+LOW_LAYERS, HIGH_LAYERS = "lowest third", "upper half"
+
+
+def label_shares(nodes: pd.DataFrame, n_layers: int) -> pd.DataFrame:
+    """The `share` of the features in each `band` of layers that have each `kind` of label."""
+    features = nodes[nodes["feature"] != ERROR]
+    layers = features["site"].map(layer_of).astype(int)
+    bands = {LOW_LAYERS: layers < n_layers / 3, HIGH_LAYERS: layers >= n_layers / 2}
+    kinds = {"words": LEXICAL, "syntax": SYNTACTIC, "unclear": (UNCLEAR,)}
+    rows = [
+        (band, kind, features.loc[inside, "label"].isin(labels).mean())
+        for band, inside in bands.items()
+        for kind, labels in kinds.items()
+    ]
+    return pd.DataFrame(rows, columns=["band", "kind", "share"])
 
 
 def audit(

@@ -20,7 +20,6 @@ from gardenpath.circuits.checks import require_columns, require_roles
 from gardenpath.data.roles import merged_order, with_all_roles
 from gardenpath.data.stimuli import version
 from gardenpath.messages import InputError, progress
-from gardenpath.models.forecast import pass_cost
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import KEYS, Prompt, encode, known_roles, require_table, with_keys
 from gardenpath.models.reruns import Change, CleanRun, first_block, is_stream, prefixes
@@ -196,7 +195,7 @@ class Group:
     def sides(self, site: str, role: str) -> tuple[Tensor, Tensor]:
         """The activations [n, width] at a role's tokens, and their sources'."""
         states, tokens = self.run.states[site], self.at(role)
-        return states[tokens.own].float(), states[tokens.source].float()
+        return states[tokens.own], states[tokens.source]
 
     def starts(self, plan: Sequence[Copy]) -> np.ndarray:
         """[prompts]: the first place at which a plan changes anything, or else the prompt's end."""
@@ -224,7 +223,7 @@ class Group:
             for site, role, edit in plan:
                 prompt, place, _, source = self.at(role)
                 kept = needed[number, prompt] & (place >= starts[number, prompt])
-                values = self.run.states[site][source[kept]].float()
+                values = self.run.states[site][source[kept]]
                 changes.append(Change(site, jobs[number, prompt[kept]], place[kept], values, edit))
         plan_of, prompt_of = needed.nonzero()
         return plan_of, prompt_of, changes
@@ -483,7 +482,7 @@ class Patcher:
         for group, wanted in self.groups(positions):
             tokens += [group.rerun_tokens(plan)[wanted].sum() for plan in plans]
         depths = np.array([1 - first_block(cell.site) / self.lm.n_layers for cell in cells])
-        costs = tokens * depths * pass_cost(self.lm)
+        costs = tokens * depths * self.lm.pass_cost
         moves = torch.zeros(len(positions), 2, len(cells), dtype=torch.double)
         is_exact = np.ones(len(cells), bool)
         too_many = costs.sum() > budget if exact is None else np.count_nonzero(costs) > exact

@@ -134,7 +134,7 @@ def dictionary_controls(
     features = np.tile(clamps["feature"].to_numpy(), (draws, 1))
     for site, rows in clamps.groupby("site").indices.items():
         targeted, slots = np.unique(features[0, rows], return_inverse=True)
-        pool = np.setdiff1d(np.arange(saes[str(site)].n_features), targeted)
+        pool = np.setdiff1d(np.arange(saes.n_features(str(site))), targeted)
         for draw in range(draws):
             features[draw, rows] = generator.choice(pool, len(targeted), replace=False)[slots]
     return _with_features(clamps, features)

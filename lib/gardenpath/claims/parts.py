@@ -1,14 +1,15 @@
 """From intervals and bounds to verdicts: the rows of `claims.csv`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from gardenpath.runs.declarations import CLAIMS
+from gardenpath.runs.declarations import CHAPTERS, claim_named
+from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.runs.run import Run
-from gardenpath.stats.intervals import FEWEST_CLUSTERS, Estimate
+from gardenpath.stats.intervals import ANY, FEWEST_CLUSTERS, Estimate, Limits
 
 SUPPORTED, NOT_SUPPORTED = "supported", "not supported"
 INCONCLUSIVE, UNTESTABLE = "inconclusive", "untestable"
@@ -52,9 +53,11 @@ class Part:
     estimate: Estimate = NOTHING
     note: str = ""
     analogue: str = ""
-    structure: str = ""  # these three serve findings that name who beat whom, and on what
-    rival: str = ""
-    measure: str = ""
+    structure: str = ""  # the kind of sentence that it is about, if there is one
+    rival: str = ""  # what it is compared with, for findings that name who beat whom
+    bounds: Limits = ANY  # what the estimate had to lie between
+    substitutes: tuple[str, ...] = ()  # what stood in for the study's own materials
+    first_verdict: str = ""  # its claim's, under a rule that was later changed
     unsettled: str = ""  # if it rests on one local set of dictionaries, how to settle it
 
     @property
@@ -62,9 +65,11 @@ class Part:
         return bool(self.unsettled) and self.verdict != UNTESTABLE
 
 
-def bounded(claim: str, part: str, estimate: Estimate, **bounds: float) -> Part:
+def bounded(
+    claim: str, part: str, estimate: Estimate, low: float = -math.inf, high: float = math.inf
+) -> Part:
     """Supported if the whole interval is above `low` and below `high`."""
-    judged = Part(claim, part, between(estimate, **bounds), estimate)
+    judged = Part(claim, part, between(estimate, low, high), estimate, bounds=(low, high))
     if judged.verdict == UNTESTABLE:
         return replace(judged, note=_NO_VALUE if pd.isna(estimate.value) else _NO_INTERVAL)
     return judged
@@ -76,7 +81,8 @@ def at_least(claim: str, part: str, value: float | Estimate, least: float) -> Pa
     if pd.isna(estimate.value):
         return missing(claim, part, _NO_VALUE)
     unsure = estimate.low < least <= estimate.high
-    return Part(claim, part, INCONCLUSIVE if unsure else holds(estimate.low >= least), estimate)
+    verdict = INCONCLUSIVE if unsure else holds(estimate.low >= least)
+    return Part(claim, part, verdict, estimate, bounds=(least, math.inf))
 
 
 def share_of(claim: str, part: str, met: pd.Series, share: float) -> Part:
@@ -108,6 +114,32 @@ def foregone(part: Part, why: str) -> Part:
     return part if part.verdict == NOT_SUPPORTED else untestable([part], why)[0]
 
 
+def on_structure(parts: Iterable[Part], name: str) -> list[Part]:
+    return [replace(part, structure=name) for part in parts]
+
+
+def with_substitute(parts: Iterable[Part], substitute: str) -> list[Part]:
+    return [replace(part, substitutes=(*part.substitutes, substitute)) for part in parts]
+
+
+def beside_first_rule(parts: Iterable[Part], first: Sequence[Part]) -> list[Part]:
+    """For claims whose rules were changed. `first` are their parts under the rules as first written."""
+    verdicts = {
+        p.claim: combine(own.verdict for own in first if own.claim == p.claim) for p in first
+    }
+    return [replace(p, first_verdict=verdicts.get(p.claim, p.first_verdict)) for p in parts]
+
+
+def by_bounds_alone(parts: Iterable[Part]) -> list[Part]:
+    """As they were before any gate withdrew their verdicts."""
+    return [replace(part, verdict=between(part.estimate, *part.bounds)) for part in parts]
+
+
+def by_value_alone(part: Part) -> Part:
+    """A part from `at_least`, as it would be with no interval."""
+    return at_least(part.claim, part.part, part.estimate.value, part.bounds[0])
+
+
 def on_enough(parts: Iterable[Part], items: pd.DataFrame) -> list[Part]:
     """Counts and shares have no interval, but still need enough clusters among their items."""
     if items["cluster"].nunique() >= FEWEST_CLUSTERS:
@@ -137,25 +169,54 @@ def with_dictionaries(run: Run, parts: Iterable[Part], compares_sets: bool = Fal
         return parts
     if run["dictionaries"] == "local" and run["repeats"] == 1 and not compares_sets:
         parts = [replace(part, unsettled=_how_to_settle(run)) for part in parts]
-    if run.has_own_stimuli:
-        return parts
-    papers = {name for name, claim in CLAIMS.items() if claim.published}
-    note = "An analogue of the paper's test, with other dictionaries."
-    return [noted([part], note)[0] if part.claim in papers else part for part in parts]
+    if run["dictionaries"] != "local":
+        return with_substitute(parts, "other dictionaries")
+    return with_substitute(parts, "small dictionaries that were trained and labelled here")
 
 
-def claims_table(parts: Iterable[Part]) -> pd.DataFrame:
+def _substitutes(run: Run, part: Part) -> str:
+    """What a test of a published claim used in place of the study's own materials."""
+    if run.has_own_stimuli or not claim_named(part.claim).published:
+        return ""
+    names, model = list(part.substitutes), run.facts.get("model")
+    is_related = CHAPTERS[run.notebook].part == "related"
+    if model and (is_related or model not in (PYTHIA, GEMMA)):
+        names.append(f"{model} in place of the study's models")
+    if "builtin" in (run.parameters.get("stimuli"), run.parameters.get("questions")):
+        names.append("model-written sentences")
+    return "; ".join(names)
+
+
+COLUMNS = ["claim", "part", "verdict", *Estimate._fields, "published", "note", "analogue"]
+COLUMNS += [
+    "points_to",
+    "above",
+    "below",
+    "structure",
+    "exploratory",
+    "first_verdict",
+    "substitutes",
+]
+
+
+def claims_table(parts: Iterable[Part], run: Run | None = None) -> pd.DataFrame:
     rows = []
     for part in parts:
-        verdict, note, points_to = part.verdict, part.note, ""
-        if part.is_provisional:
-            verdict, points_to = PROVISIONAL, part.verdict
-            note = f"{note}\nThis rests on one set of dictionaries. {part.unsettled}".strip()
-        published = CLAIMS[part.claim].published if part.claim in CLAIMS else ""
-        value, low, high = part.estimate
+        claim, (value, low, high) = claim_named(part.claim), part.estimate
         if low == high:  # a lone value has no interval, rather than one of no width
             low = high = math.nan
-        measured = part.claim, part.part, verdict, value, low, high
-        rows.append((*measured, published, note, part.analogue, points_to))
-    columns = ["claim", "part", "verdict", *Estimate._fields, "published", "note", "analogue"]
-    return pd.DataFrame(rows, columns=[*columns, "points_to"])
+        above, below = (bound if math.isfinite(bound) else math.nan for bound in part.bounds)
+        row = vars(part) | {
+            "value": value,
+            "low": low,
+            "high": high,
+            "above": above,
+            "below": below,
+        }
+        row |= {"published": claim.published, "exploratory": bool(claim.exploratory)}
+        row |= {"points_to": "", "substitutes": _substitutes(run, part) if run else ""}
+        if part.is_provisional:
+            note = f"{part.note}\nThis rests on one set of dictionaries. {part.unsettled}".strip()
+            row |= {"verdict": PROVISIONAL, "points_to": part.verdict, "note": note}
+        rows.append(row)
+    return pd.DataFrame(rows, columns=COLUMNS)

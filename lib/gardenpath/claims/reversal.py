@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from gardenpath.claims.parts import SUPPORTED, Part, bounded, combine, untestable
-from gardenpath.claims.wording import listed, literal, named
+from gardenpath.claims.parts import SUPPORTED, Part, bounded, combine, on_structure, untestable
+from gardenpath.claims.wording import literal, named
 from gardenpath.data.contrasts import title
 from gardenpath.stats.intervals import gap, mean, ratio, side_by_side
 
 READINGS = ["GP", "non-GP"]
-_RULED_OUT_BY = {"GP": "post", "non-GP": "gp"}
+_VERBS = {"GP": ("gp", "post"), "non-GP": ("post", "gp")}  # that force a reading, and rule it out
 
 
 def unmoved(wide: pd.DataFrame, after: str = "targeted", before: str = "none") -> bool:
@@ -40,10 +40,10 @@ def reversal(claim: str, name: str, scores: pd.DataFrame, towards_gp: bool) -> l
         bounded(claim, f"{name}: Δp without last-layer clamps {after}", early, **goal),
         bounded(claim, f"{name}: share of p(GP) + p(non-GP) kept > 0.5", kept, low=0.5),
     ]
-    return nothing_to_clamp(parts, name) if unmoved(delta) else parts
+    return on_structure(nothing_to_clamp(parts, name) if unmoved(delta) else parts, name)
 
 
-def _outcome(scores: pd.DataFrame) -> str:
+def outcome(scores: pd.DataFrame) -> str:
     """The definition's verdict in words, against whichever reading the model prefers."""
     delta = side_by_side(scores, "intervention", "delta_p")
     parts = reversal("", "", scores, towards_gp=delta["none"].mean() < 0)
@@ -69,7 +69,7 @@ def describe_reversals(scores: pd.DataFrame) -> list[str]:
     for condition, rows in scores.groupby("condition", sort=False):
         delta = side_by_side(rows, "intervention", "delta_p")
         line = (
-            f"{named(str(condition))} {_outcome(rows)}: on {delta['item'].nunique():,} items, Δp goes "
+            f"{named(str(condition))} {outcome(rows)}: on {delta['item'].nunique():,} items, Δp goes "
             f"from {mean(delta, 'none'):+.2f} to {mean(delta, 'targeted'):+.2f}"
         )
         if "random" in delta:
@@ -99,14 +99,15 @@ def crossings(scores: pd.DataFrame, towards_gp: Mapping[str, bool], by: str) -> 
     return pd.DataFrame(rows, columns=columns)
 
 
-def how_often(reversed_: pd.DataFrame) -> str:
-    counts = reversed_.groupby("structure", sort=False)["reverses"].agg(["sum", "size"])
-    return listed(f"{literal(name)} in {n} of {total}" for name, n, total in counts.itertuples())
-
-
 def weaker_reading_lives(claim: str, condition: str, table: pd.DataFrame, column: str) -> Part:
-    """`table` has a row per item, `verb` and `reading`."""
+    """`table` has a row per item, `verb` and `reading`. A measure that the unambiguous verbs do
+    not move could not show a reading in between."""
     weaker = str(table[table["verb"] == "ambiguous"].groupby("reading")[column].mean().idxmin())
     wide = side_by_side(table[table["reading"] == weaker], "verb", column)
-    text = f"{title(condition)}: the weaker ({weaker}) reading, ambiguous minus ruled out > 0"
-    return bounded(claim, text, gap(wide, "ambiguous", _RULED_OUT_BY[weaker]), low=0)
+    name, (forced, ruled_out) = title(condition), _VERBS[weaker]
+    text = f"{name}: the weaker ({weaker}) reading, ambiguous minus ruled out > 0"
+    parts = [bounded(claim, text, gap(wide, "ambiguous", ruled_out), low=0)]
+    if (baseline := gap(wide, forced, ruled_out)).low <= 0:
+        why = f"{literal(name)}: even a verb that forces that reading moves this by only {baseline:+.3f}."
+        parts = untestable(parts, why)
+    return on_structure(parts, name)[0]

@@ -1,19 +1,25 @@
 """Plain sentences that follow from verdicts."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+
+import pandas as pd
 
 from gardenpath.claims.parts import (
     INCONCLUSIVE,
     NOT_SUPPORTED,
+    PROVISIONAL,
     SUPPORTED,
-    UNTESTABLE,
     Part,
+    claims_table,
     combine,
 )
 from gardenpath.claims.terms import Terms
 from gardenpath.data.contrasts import title
 from gardenpath.runs.declarations import CLAIMS
 from gardenpath.runs.run import Run
+
+NOT_REPRODUCED = "did not reproduce with our substitutes"
 
 
 def literal(text: str) -> str:
@@ -43,29 +49,27 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _by_verdict(parts: list[Part], names: Iterable[str]) -> dict[str, list[str]]:
-    """These claims, under the verdicts that any of them has."""
-    verdicts = {name: combine(p.verdict for p in parts if p.claim == name) for name in names}
-    in_order = (SUPPORTED, NOT_SUPPORTED, INCONCLUSIVE, UNTESTABLE)
-    found = {each: [name for name in verdicts if verdicts[name] == each] for each in in_order}
-    return {verdict: names for verdict, names in found.items() if names}
-
-
 def _stated(names: list[str]) -> str:
     return "; ".join(f"“{CLAIMS[name].statement}” ({name})" for name in names)
 
 
-def describe_shortfalls(parts: list[Part]) -> list[str]:
+def describe_shortfalls(run: Run, parts: list[Part]) -> list[str]:
     """A line for each verdict short of support, with the claims that got it."""
-    judged, provisional = (
-        {p.claim for p in parts if p.is_provisional == own} for own in (False, True)
-    )
-    lines = []
-    for claims, opening in ((judged - provisional, ""), (provisional, "provisionally ")):
-        for verdict, names in _by_verdict(parts, (n for n in CLAIMS if n in claims)).items():
-            if verdict != SUPPORTED:
-                lines.append(f"{(opening + verdict).capitalize()}: {_stated(names)}.")
-    return lines
+    names, claims = defaultdict(list), claims_table(parts, run)
+    for name, own in claims.groupby("claim", sort=False):
+        opening = "provisionally " if (own["verdict"] == PROVISIONAL).any() else ""
+        own = own.assign(verdict=own["points_to"].mask(own["points_to"] == "", own["verdict"]))
+        if name in CLAIMS and combine(own["verdict"]) != SUPPORTED:
+            names[opening + verdict_in_words(own)].append(str(name))
+    return [f"{verdict.capitalize()}: {_stated(own)}." for verdict, own in names.items()]
+
+
+def verdict_in_words(parts: pd.DataFrame) -> str:
+    """Of one claim's rows in `claims.csv`. A failure with stand-ins does not refute the study."""
+    failed = parts[parts["verdict"] == NOT_SUPPORTED]
+    if len(failed) and failed["substitutes"].fillna("").ne("").all():
+        return NOT_REPRODUCED
+    return combine(parts["verdict"])
 
 
 def finding(run: Run, summary: list[str], parts: Iterable[Part]) -> list[str]:

@@ -77,6 +77,10 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("--seeds", nargs="+", default=[], type=int, metavar="SEED")
     run.add_argument("--force", action="store_true", help="also rerun jobs that are finished")
 
+    run.add_argument(
+        "--dry-run", action="store_true", help="only say what it would fetch, train and cost"
+    )
+
     stale = command("stale")
     stale.add_argument("--warn", action="store_true", help="succeed even if some are stale")
     judge = command("judge")

@@ -3,7 +3,6 @@
 import re
 from argparse import Namespace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from gardenpath.book.runs import (
     BookRun,
     book_root,
     find_runs,
+    main_runs,
     stale_runs,
 )
 from gardenpath.cli.run import Job, sweep
@@ -66,21 +66,9 @@ def _page(notebook: Any, record: dict[str, Any], files: list[str], live_charts: 
     )
 
 
-def _precedence(run: BookRun) -> tuple[int, int]:
-    """A related study has no model of its own, so the run that tests most of it leads."""
-    tested = len(run.tested) if run.part == RELATED else 0
-    return (REPLICATION, BEYOND, RELATED, OTHERS).index(run.part), -tested
-
-
-def _chapter_entry(runs: list[BookRun]) -> dict[str, Any]:
-    """A chapter's main run under the question that it asks, with its other runs beneath it."""
-    main, *others = sorted(runs, key=_precedence)
-    entry: dict[str, Any] = {"file": f"book/{main.page}", "title": main.question}
-    if others:
-        entry["sections"] = [
-            {"file": f"book/{run.page}", "title": run.details or run.title} for run in others
-        ]
-    return entry
+def _in_contents(run: BookRun) -> str:
+    section = CHAPTERS[run.notebook].section
+    return run.question + (f" ({'§' * section[0].isdigit()}{section})" if section else "")
 
 
 def _write_contents(root: Path) -> None:
@@ -93,11 +81,17 @@ def _write_contents(root: Path) -> None:
 
     if "parts" in toc:
         parts: dict[str, list] = {caption: [] for caption in _CAPTIONS.values()}
-        for notebook, own in groupby(runs, lambda run: run.notebook):
-            parts[_CAPTIONS[CHAPTERS[notebook].part]].append(_chapter_entry(list(own)))
+        main = list(main_runs(runs).values())
+        for run in main:
+            entry = {"file": f"book/{run.page}", "title": _in_contents(run)}
+            parts[_CAPTIONS[CHAPTERS[run.notebook].part]].append(entry)
         settings = {part.get("caption"): part for part in toc["parts"]}
         for part in toc["parts"]:
             parts.setdefault(part.get("caption"), []).extend(prose(part["chapters"]))
+        others = [
+            {"file": f"book/{run.page}", "title": run.title} for run in runs if run not in main
+        ]
+        parts[OTHERS] = others + parts.pop(OTHERS, [])  # last of all
         toc["parts"] = [
             settings.get(caption, {"caption": caption}) | {"chapters": pages}
             for caption, pages in parts.items()
@@ -139,7 +133,10 @@ def judge(options: Namespace) -> None:
     for run in find_runs(book_root(options.book)):
         if CHAPTERS[run.notebook].claims:
             before = {name: run.verdict(name) for name in run.claims}
-            rejudge(run)
+            try:
+                rejudge(run)
+            except KeyError as lacking:  # an earlier version of its chapter stored other tables
+                print(f"{run.name} keeps its verdicts until it is run again: it lacks {lacking}")
             now = BookRun.read(run.folder)
             for name in now.claims:
                 if (verdict := now.verdict(name)) != before.get(name):

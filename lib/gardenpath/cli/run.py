@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import papermill
+from nbclient.exceptions import DeadKernelError
 from traitlets.config import Config
 
-from gardenpath.messages import InputError, notice
+from gardenpath.messages import OUT_OF_MEMORY, InputError, notice
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import lock_for, shipped
 from gardenpath.runs.model_names import is_folder
@@ -108,7 +109,9 @@ class Job:
             )
         except papermill.PapermillExecutionError as error:
             return error.evalue or f"{error.ename}."
-        except RuntimeError as error:  # the kernel died, as it does when memory runs out
+        except DeadKernelError:
+            return f"The system stopped it, most likely for this reason: {OUT_OF_MEMORY}"
+        except RuntimeError as error:  # the kernel did not start
             return f"{error}."
         # Plain papermill can write the same folder, and takes only this lock.
         with lock_for(folder):
@@ -172,8 +175,22 @@ def plan(options: Namespace) -> list[Job]:
     return list(jobs.values())
 
 
+def _print_forecasts(jobs: list[Job]) -> None:
+    from gardenpath import inputs  # torch takes seconds to import, and only this needs it here
+    from gardenpath.forecast import forecast
+
+    for job in jobs:
+        given = None
+        if {"model", "stimuli"} <= set(job.run.parameters):
+            given = inputs.stimuli(job.run)
+        print(f"{job.run.name} would:\n  {forecast(job.run, given)}")
+
+
 def run(options: Namespace) -> int:
     jobs = plan(options)
+    if options.dry_run:
+        _print_forecasts(jobs)
+        return 0
     outcomes = sweep(jobs, options.force, options.scheduler)
     if [outcome.status for outcome in outcomes] == ["skipped"]:
         record = StoredRun.read(jobs[0].run.folder).record

@@ -1,15 +1,18 @@
 """Files on huggingface.co, with a quick and plain error when it refuses."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.utils import httpx
 
-from gardenpath.messages import InputError
+from gardenpath.messages import DownloadBar, InputError
+from gardenpath.runs.files import require_disk
 from gardenpath.runs.model_names import HUB_IDS, hub_id, is_folder
 
 _OPEN_MODEL = "Or choose a model that needs no licence or login, such as -p model gpt2."
@@ -18,7 +21,7 @@ _XET_FAILURE = re.compile(r"CAS (?:Client|service) error(?:.*HTTP status[^(]*\((
 
 
 @contextmanager
-def explaining_refusals(repo: str) -> Iterator[None]:
+def explaining_refusals(repo: str, revision: str | None = None) -> Iterator[None]:
     """Turn the hub's failures into `InputError`s. Any other error passes unchanged."""
     try:
         yield
@@ -27,7 +30,7 @@ def explaining_refusals(repo: str) -> Iterator[None]:
     except Exception as error:
         # transformers and the hub's client wrap the telling error in vaguer ones.
         for cause in reversed(list(_causes(error))):
-            if explanation := _explain(repo, cause):
+            if explanation := _explain(repo, revision, cause):
                 raise InputError(explanation) from None
         raise
 
@@ -38,7 +41,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _explain(repo: str, error: BaseException) -> str | None:
+def _explain(repo: str, revision: str | None, error: BaseException) -> str | None:
     xet = _XET_FAILURE.search(str(error)) if isinstance(error, RuntimeError) else None
     status = int(xet[1]) if xet and xet[1] else None
     if isinstance(error, errors.HfHubHTTPError):
@@ -64,9 +67,9 @@ def _explain(repo: str, error: BaseException) -> str | None:
             f"huggingface.co has no repository {repo} that you can read. Check the spelling, or "
             f"log in with `hf auth login` if it is private. Short names: {', '.join(HUB_IDS)}."
         )
-    if isinstance(error, errors.RevisionNotFoundError):
+    if isinstance(error, errors.RevisionNotFoundError) or (revision and status == 404):
         return (
-            f"{repo} has no such revision. Its branches and tags are listed at "
+            f"{repo} has no such revision as {revision!r}. Its branches and tags are listed at "
             f"https://huggingface.co/{repo}/tree/main."
         )
     if status in (401, 403) and (reason := getattr(error, "server_message", None)):
@@ -87,10 +90,14 @@ def _explain(repo: str, error: BaseException) -> str | None:
 
 # transformers takes a failed download of these to mean that the model has no such file. It then
 # blames the model or, worse, builds a tokenizer without it. So they are fetched here first.
-_FETCHED_FIRST = {
-    "AutoTokenizer": ("tokenizer_config.json", "tokenizer.json"),
-    "AutoModelForCausalLM": ("model.safetensors",),
-}
+_FETCHED_FIRST = {"AutoTokenizer": ("tokenizer_config.json", "tokenizer.json")}
+# transformers reads the first of these that it finds. An index names the files of the weights.
+WEIGHTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
 
 
 def cached_file(repo: str, name: str, revision: str | None = None) -> Path | None:
@@ -100,11 +107,15 @@ def cached_file(repo: str, name: str, revision: str | None = None) -> Path | Non
         return None
 
 
+def _download(repo: str, name: str, revision: str | None) -> Path:
+    return Path(hf_hub_download(repo, name, revision=revision, tqdm_class=DownloadBar))
+
+
 def hub_file(repo: str, name: str, revision: str | None = None) -> Path:
     """The cached copy if there is one, so that a warm run needs no network."""
     with explaining_refusals(repo):
         cached = cached_file(repo, name, revision)
-        return cached or Path(hf_hub_download(repo, name, revision=revision))
+        return cached or _download(repo, name, revision)
 
 
 def locate(model: str, revision: str | None = None) -> tuple[str, str | None]:
@@ -120,7 +131,31 @@ def locate(model: str, revision: str | None = None) -> tuple[str, str | None]:
             )
         return str(folder), None
     repo = hub_id(model) or model
-    return repo, hub_file(repo, "config.json", revision or None).parent.name
+    with explaining_refusals(repo, revision):
+        config = cached_file(repo, "config.json", revision or None)
+        return repo, (config or _download(repo, "config.json", revision or None)).parent.name
+
+
+def _weight_files(find: Callable[[str], Path | None]) -> Iterator[Path | None]:
+    """Each file of the first format that `find` has, or None for a shard that it lacks."""
+    for name in WEIGHTS:
+        if path := find(name):
+            is_index = name.endswith(".json")
+            shards = json.loads(path.read_text("utf-8"))["weight_map"].values() if is_index else ()
+            yield from (path, *map(find, sorted(set(shards))))
+            return
+    yield None
+
+
+def has_weights(repo: str, commit: str) -> bool:
+    return all(_weight_files(partial(cached_file, repo, revision=commit)))
+
+
+def fetch_weights(repo: str, commit: str, size: int) -> None:
+    """`size` is in bytes. transformers would fetch them too, but with no check and no bar."""
+    require_disk(f"Downloading {repo}", size, Path(constants.HF_HUB_CACHE))
+    with explaining_refusals(repo):
+        list(_weight_files(partial(_fetch_if_it_exists, repo, commit=commit)))
 
 
 def pretrained(loader: Any, source: str, commit: str | None, **options: Any) -> Any:
@@ -143,8 +178,9 @@ def pretrained(loader: Any, source: str, commit: str | None, **options: Any) -> 
         ) from None
 
 
-def _fetch_if_it_exists(repo: str, name: str, commit: str) -> None:
+def _fetch_if_it_exists(repo: str, name: str, commit: str) -> Path | None:
     # The cache also remembers which files a commit lacks.
     if try_to_load_from_cache(repo, name, revision=commit) is None:
         with suppress(errors.RemoteEntryNotFoundError):
-            hf_hub_download(repo, name, revision=commit)
+            return _download(repo, name, commit)
+    return cached_file(repo, name, commit)

@@ -61,7 +61,7 @@ class Worker(threading.Thread):
         from gardenpath.explorer.session import Session
 
         items = inputs.items(self._run)
-        lm = inputs.model(self._run, items)
+        lm = inputs.model(self._run, items, forecast=False)
         refresh = partial(self.submit, {"id": 0, "action": ["refresh"]})
         preparation = Preparation(self._run, lm, items, refresh)
         session = Session(self._run, lm, items, preparation)

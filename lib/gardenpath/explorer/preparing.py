@@ -6,22 +6,12 @@ from collections.abc import Callable
 import pandas as pd
 
 from gardenpath import inputs
-from gardenpath.circuits.attribution import attribution_operations
-from gardenpath.circuits.labels import labelling_operations
-from gardenpath.data.pairs import both_sides
 from gardenpath.explorer.atlas import Atlas
 from gardenpath.explorer.waiting import Work
+from gardenpath.forecast import forecast
 from gardenpath.messages import InputError
-from gardenpath.models.forecast import in_words, minutes_for
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.prompts import encode
 from gardenpath.runs.run import Run
-from gardenpath.saes.local import LocalSet, default_features
-from gardenpath.sites import select_sites
-
-_WORDS_A_SENTENCE = 12  # in a treebank
-_PUBLISHED_FEATURES = 2**15  # at most, at a site
-_ATTRIBUTIONS = 2  # finding a circuit's edges costs about as much as finding its nodes
 
 
 class Preparation(Work):
@@ -41,23 +31,12 @@ class Preparation(Work):
 
     def _make_offer(self, lm: LanguageModel) -> None:
         lm.require_sites()
-        run, scale = self._run, self._run.scale
-        sites = select_sites(run["sites"], lm.n_layers)
-        operations, features = 0.0, _PUBLISHED_FEATURES
-        if run["dictionaries"] == "local":
-            features = run["features"] or default_features(lm, scale)
-            local = LocalSet(lm, sites, run["corpus"], scale, run["seed"], features)
-            operations = local.operations([0])
-            self.offer = "Train dictionaries" if operations else ""
-        elif run["dictionaries"] == "published":
+        run, expected = self._run, forecast(self._run, self._items)
+        if run["dictionaries"] == "published":
             self.offer = "Load the published dictionaries"
-        if self.offer:
-            words = _WORDS_A_SENTENCE * scale.treebank_sentences
-            operations += labelling_operations(lm, words, features * len(sites), sites)
-            prompts = encode(lm.vocabulary, both_sides(self._items))
-            searching = attribution_operations(lm, prompts, len(sites), scale.steps)
-            minutes = minutes_for(lm, operations + _ATTRIBUTIONS * searching)
-            self.time = in_words(minutes) if minutes >= 1.5 else "about a minute"
+        elif any(step.disk for step in expected.steps):
+            self.offer = "Train dictionaries"
+        self.time = expected.time if self.offer else ""
 
     def start(self) -> None:
         if not self.is_running and not self.atlas:
@@ -72,7 +51,8 @@ class Preparation(Work):
     def _build(self) -> None:
         run = self._run
         self.report("Loading or training dictionaries")
-        lm = inputs.model(run, self._items)  # a second one: passes through one cannot overlap
+        # A second copy, since passes through one cannot overlap.
+        lm = inputs.model(run, self._items, forecast=False)
         (saes,) = inputs.dictionaries(run, lm)
         self.report("Labelling features and finding circuits")
         self.atlas = Atlas(run, lm, saes, self._items)

@@ -25,7 +25,6 @@ from gardenpath.data.regions import spaced, words_of
 from gardenpath.data.roles import align
 from gardenpath.explorer.atlas import FEATURE, Atlas
 from gardenpath.messages import InputError
-from gardenpath.models.forecast import pass_cost
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import encode
 from gardenpath.models.surprisal import with_start_token, word_surprisal
@@ -115,7 +114,7 @@ class Prefix:
         words = [here for there, here in own.items() if self.places(here) and source.places(there)]
         if not (words := [each for each in words if word in (each, None)]):
             raise InputError("The other sentence has no token to copy here. Choose another word.")
-        affordable = int(_MAP_OPERATIONS / (len(self.prompt.ids) * pass_cost(self._lm)))
+        affordable = int(_MAP_OPERATIONS / (len(self.prompt.ids) * self._lm.pass_cost))
         exact = max(affordable, _FEWEST_EXACT)
         return patch(self._lm, self.item, sites, words, exact=exact, others=others)
 

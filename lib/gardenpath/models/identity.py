@@ -11,19 +11,12 @@ from pathlib import Path
 
 from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
 
-from gardenpath.data.hub import cached_file, explaining_refusals, hub_file
+from gardenpath.data.hub import WEIGHTS, cached_file, explaining_refusals, hub_file
 from gardenpath.messages import InputError
 from gardenpath.runs.cache import content_hash, remembered
 from gardenpath.runs.files import fingerprint
 from gardenpath.runs.model_names import hub_id
 
-# transformers reads the first of these that it finds. An index names the files of the weights.
-_WEIGHTS = (
-    "model.safetensors",
-    "model.safetensors.index.json",
-    "pytorch_model.bin",
-    "pytorch_model.bin.index.json",
-)
 # These count only where there is no tokenizer.json, which holds all that they do.
 _VOCABULARIES = (
     "vocab.json",
@@ -65,7 +58,7 @@ def _identity(digest: Digest, fetch: Callable[[str], Path]) -> tuple[str, bool]:
         return json.loads(fetch(name).read_text("utf-8"))
 
     first = read("config.json").get("transformers_weights")
-    first = first or next(filter(digest, _WEIGHTS), _WEIGHTS[0])
+    first = first or next(filter(digest, WEIGHTS), WEIGHTS[0])
     weights = set(read(first)["weight_map"].values()) if first.endswith(".json") else {first}
     vocabulary = ["tokenizer.json"] if digest("tokenizer.json") else _VOCABULARIES
     found = {name: own for name in (*weights, *vocabulary, *_OTHERS) if (own := digest(name))}

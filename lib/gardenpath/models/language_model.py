@@ -19,11 +19,13 @@ from gardenpath.models.architectures import (
     sites_of,
     writers_of,
 )
-from gardenpath.models.devices import keep_head_in_float32, total_memory
-from gardenpath.models.products import speed_up
+from gardenpath.models.devices import total_memory
+from gardenpath.models.products import dense_layers, speed_up
 from gardenpath.models.tokens import Vocabulary
 from gardenpath.models.tracing import Edit, Tracer
 from gardenpath.sites import UNITS, site_order
+
+_ROUNDING = 1e-4  # the relative error that rounding alone may cause
 
 
 @dataclass(eq=False)
@@ -37,6 +39,7 @@ class LanguageModel:
     vocabulary: Vocabulary
     origin: tuple[str, str | None] | None = None  # the folder, or hub id and commit, to reload
     checkpoint: str = ""  # the hub revision that was asked for, such as step1000
+    rounded_to: str = ""  # a 16-bit format, if the weights lost digits to be held in it
 
     def __post_init__(self) -> None:
         self.network.eval().requires_grad_(False)
@@ -49,7 +52,6 @@ class LanguageModel:
         cap_field = row.soft_cap if row else None
         self.soft_cap: float | None = getattr(config, cap_field) if cap_field else None
         ids = torch.tensor([[1, 2, 3]], device=self.device)
-        keep_head_in_float32(self.network, ids)
         self._why_no_sites = "" if row else missing_row(self.network.config.model_type)
         if row:
             self._sites = sites_of(self.network.base_model)
@@ -107,9 +109,14 @@ class LanguageModel:
     @property
     def key(self) -> dict[str, str]:
         """The model's part of every cache key. Corrected word boundaries show in the prompts'."""
-        dtype = str(self.network.dtype).removeprefix("torch.")
+        dtype = f"float32 from {self.rounded_to}" if self.rounded_to else "float32"
         own = {"identity": self.identity, "dtype": dtype, "device": self.device.type}
         return own | self.vocabulary.key
+
+    @cached_property
+    def pass_cost(self) -> float:
+        """Operations to take one token through the blocks."""
+        return 2.0 * sum(weight.numel() for _, weight in dense_layers(self.network.base_model))
 
     @cached_property
     def batch_tokens(self) -> int:
@@ -136,10 +143,10 @@ class LanguageModel:
     def causal_mask(self, weights: Tensor) -> Tensor:
         """An attention mask [rows, 1, queries, keys] that hides the future, and otherwise makes
         each key count `weights` [rows, queries or 1, keys] times."""
-        tokens, dtype = weights.shape[-1], self.network.dtype
+        tokens = weights.shape[-1]
         future = torch.ones(tokens, tokens, dtype=torch.bool, device=weights.device).triu(1)
-        mask = weights.float().masked_fill(future, 0).log().to(dtype)
-        return mask.clamp(min=torch.finfo(dtype).min)[:, None]
+        mask = weights.float().masked_fill(future, 0).log()
+        return mask.clamp(min=torch.finfo(mask.dtype).min)[:, None]
 
     def record(
         self,
@@ -167,8 +174,8 @@ class LanguageModel:
         self.require_sites()  # other models may do more to their logits than is done here
         head = self.network.get_output_embeddings()
         if tokens is None:
-            return self.capped(head(hidden).float())
-        logits = (hidden.float() * head.weight[tokens].float()).sum(-1)
+            return self.capped(head(hidden))
+        logits = (hidden * head.weight[tokens]).sum(-1)
         return self.capped(logits if head.bias is None else logits + head.bias[tokens])
 
     def capped(self, logits: Tensor) -> Tensor:
@@ -182,7 +189,7 @@ class LanguageModel:
         return self.logits(norm(vector) - norm(-vector))[0]
 
     def _own_logits(self, ids: Tensor) -> Tensor:
-        return self.network(input_ids=ids, use_cache=False).logits.float()
+        return self.network(input_ids=ids, use_cache=False).logits
 
     def _fault_in_row(self, ids: Tensor) -> str:
         """How the architecture's row differs from what the model computes; empty if it fits."""
@@ -201,7 +208,7 @@ class LanguageModel:
             ),
         }
         for problem, gap in gaps.items():
-            if gap > self._rounding:
+            if gap > _ROUNDING:
                 return (
                     f"{self.name} can be scored, but has no usable sites: {problem} (relative gap "
                     f"{gap:.2g}). Correct its row in gardenpath/models/architectures.py."
@@ -212,21 +219,16 @@ class LanguageModel:
         """transformers also loads BERT and its kin as causal models, though they read ahead."""
         changed = torch.cat([ids[:, :-1], ids[:, :1]], dim=1)
         difference = (self._own_logits(ids) - self._own_logits(changed))[0]  # [tokens, vocabulary]
-        if difference[:-1].norm() > self._rounding * difference[-1].norm():
+        if difference[:-1].norm() > _ROUNDING * difference[-1].norm():
             raise InputError(
                 f"{self.name} sees later words while it predicts earlier ones, so it has no "
                 "next-word probabilities. Choose a causal language model, such as gpt2."
             )
 
-    @property
-    def _rounding(self) -> float:
-        """The relative error that rounding alone may cause."""
-        return max(1e-4, 8 * torch.finfo(self.network.dtype).eps)
-
 
 def require_finite(values: Tensor, site: str) -> None:
     if not values.detach().sum().isfinite():
         raise InputError(
-            f"NaN or infinite values at {site}. Try -p dtype float32; if they remain, the "
+            f"NaN or infinite values at {site}. The "
             "model's or the dictionary's weights are damaged."
         )

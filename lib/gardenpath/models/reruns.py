@@ -20,7 +20,7 @@ from gardenpath.messages import InputError
 from gardenpath.models.architectures import Site, architecture_of, window_of
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.prompts import Batch, Prompt, pad
-from gardenpath.models.scoring import margin
+from gardenpath.models.scoring import margin, read_out
 from gardenpath.sites import kind_of, layer_of, stream_into
 
 _NEVER = 10**9  # the layer at which a token enters a rerun that has no need of it
@@ -37,8 +37,16 @@ class Change(NamedTuple):
     edit: Callable[[Tensor, Tensor], Tensor]
 
 
+class Shown(NamedTuple):
+    """Residual streams from which some tokens' keys and values are worked out, at their own places."""
+
+    prompts: np.ndarray  # [n]
+    slots: np.ndarray  # [n]
+    streams: Tensor  # [layers, n, width]: what enters each block
+
+
 class _Enough(Exception):  # noqa: N818
-    """Ends a block once its keys and values are known."""
+    """Ends a block once what is wanted of it is known."""
 
 
 class _Past:
@@ -137,7 +145,7 @@ class CleanRun:
     def _embedded(self, distinct: Sequence[tuple[int, ...]]) -> Tensor:
         ids = self._on_device([prefix[-1:] for prefix in distinct])
         embedded = self.lm.record(ids, ["embed"], position_ids=self._places[:, None])["embed"]
-        return embedded[:, 0].to(self._base.dtype)
+        return embedded[:, 0]
 
     def _run(self, sites: set[str]) -> None:
         x, everything = self.states["embed"], np.arange(len(self._paths))
@@ -150,7 +158,7 @@ class CleanRun:
             inside = [site for site in sites if layer_of(site) == layer and not is_stream(site)]
             past = _Past([], self._on_device(self._paths.clip(0)))
             x = self._block(layer, x, everything, past, {s: partial(keep, s) for s in inside})
-            require_finite(x.float(), f"resid_{layer}")
+            require_finite(x, f"resid_{layer}")
             self.states[f"resid_{layer}"] = x
             self._keys_and_values.append([each.contiguous() for each in past.known])
         self.final = self._base.get_submodule(self._row.final_norm)(x)  # [tokens, width]
@@ -224,12 +232,12 @@ class CleanRun:
 
         def changed(site: str, x: Tensor, position: np.ndarray | None = None) -> Tensor:
             """x holds every running row, or those whose `position` in it is given."""
-            edited = x.to(torch.float32, copy=True)
+            edited = x.clone()
             for _, jobs, places, values, edit in by_site[site]:
                 at = rows[jobs, places]
                 index = self._on_device(at if position is None else position[at])
                 edited.index_copy_(0, index, edit(edited[index], values))
-            return edited.to(x.dtype)
+            return edited
 
         x, last = self.states["embed"][:0], self.lm.n_layers - 1
         for layer in range(entry.min(initial=last + 1), last + 1):
@@ -243,7 +251,7 @@ class CleanRun:
                 idle = np.setdiff1d(np.arange(running), going)
                 numbers[np.concatenate([idle, going])] = numbers.copy()
                 position = numbers - len(self._paths) - len(idle)
-                known = self._with_keys_of(x[self._on_device(idle)], tokens[idle], known)
+                known = self._with_keys_of(layer, x[self._on_device(idle)], tokens[idle], known)
                 x = x[self._on_device(going)]
             if len(going):
                 paths = row_paths[going]
@@ -261,12 +269,14 @@ class CleanRun:
         where = self._on_device(job[read]), self._on_device(slot[read])
         return final.index_put_(where, self._base.get_submodule(self._row.final_norm)(x))
 
-    def _with_keys_of(self, x: Tensor, tokens: np.ndarray, known: list[Tensor]) -> list[Tensor]:
-        """The last layer's `known` keys and values, and then those of the rows x."""
+    def _with_keys_of(
+        self, layer: int, x: Tensor, tokens: np.ndarray, known: list[Tensor]
+    ) -> list[Tensor]:
+        """A layer's `known` keys and values, and then those of the rows x."""
         past = _Past(known, None)
         if len(x):
             with suppress(_Enough):
-                self._block(self.lm.n_layers - 1, x, tokens, past, {})
+                self._block(layer, x, tokens, past, {})
         return past.known
 
     def margins(self, owners: np.ndarray, changes: Sequence[Change] = ()) -> Tensor:
@@ -284,6 +294,59 @@ class CleanRun:
                 m[self._on_device(jobs)] = margin(self.lm, batch, final[job[:, None], slots])[0]
         return m
 
+    def log_probs(self, copies: int, changes: Sequence[Change]) -> Tensor:
+        """The continuations' [copies, prompts, continuations], where each copy of the prompts in
+        turn is so many of `rerun`'s jobs."""
+        count = len(self.prompts)
+        final = self.rerun(np.tile(np.arange(count), copies), changes).unflatten(0, (copies, count))
+        prompt = self._on_device(np.repeat(range(count), list(map(len, self._branch_slots))))
+        slots = pad([slots for each in self._branch_slots for slots in each]).to(final.device)
+        hidden = final[:, prompt[:, None], slots].flatten(0, 1)
+        return read_out(self.lm, Batch(self.prompts, final.device), hidden)[0]
+
+    def reread(self, first: np.ndarray, shown: Shown, heads: Tensor | None = None) -> Tensor:
+        """Final states [prompts, slots, width], when each prompt's tokens from the slot `first` on
+        find other keys and values at some earlier ones. Nothing else about those changes.
+
+        With `heads` [layers, heads], a head's output goes only that share of the way to
+        what it would be with the other keys and values.
+        """
+        is_later = (np.arange(self.tokens.shape[1]) >= first[:, None]) & (self.tokens >= 0)
+        prompt, slot = is_later.nonzero()
+        tokens, seen = self.tokens[prompt, slot], self.tokens[shown.prompts, shown.slots]
+        # Keys and values are numbered: the clean run's, those shown, and then the later tokens'.
+        own = self.tokens.clip(0)
+        own[prompt, slot] = len(self._paths) + len(seen) + np.arange(len(tokens))
+        other = own.copy()
+        other[shown.prompts, shown.slots] = len(self._paths) + np.arange(len(seen))
+        paths = prompt[:, None], self._slot_paths[prompt, slot]
+        as_it_is, as_shown = self._on_device(own[paths]), self._on_device(other[paths])
+        x = self.states["embed"][tokens]
+        for layer, clean in enumerate(self._keys_and_values):
+            known = self._with_keys_of(layer, shown.streams[layer], seen, clean)
+            if heads is None:
+                x = self._block(layer, x, tokens, _Past(known, as_shown), {})
+                continue
+            goal = self._heads_of(layer, x.detach(), tokens, _Past(known, as_shown))
+            shares = heads[layer].repeat_interleave(goal.shape[1] // heads.shape[1])
+            edits = {f"heads_{layer}": partial(torch.lerp, end=goal, weight=shares)}
+            x = self._block(layer, x, tokens, _Past(known, as_it_is), edits)
+        final = self.final[self._on_device(self.tokens)]
+        where = self._on_device(prompt), self._on_device(slot)
+        return final.index_put_(where, self._base.get_submodule(self._row.final_norm)(x))
+
+    def _heads_of(self, layer: int, x: Tensor, tokens: np.ndarray, past: _Past) -> Tensor:
+        """The attention heads' outputs, side by side. The rest of the block is not run."""
+        found: list[Tensor] = []
+
+        def stop(outputs: Tensor) -> Tensor:
+            found.append(outputs)
+            raise _Enough
+
+        with suppress(_Enough):
+            self._block(layer, x, tokens, past, {f"heads_{layer}": stop})
+        return found[0]
+
     def attention(self, layer: int, tokens: np.ndarray) -> Tensor:
         """[tokens, heads, span]: each one's attention weights, with that on itself last."""
         config, found = self._base.config, []
@@ -298,4 +361,4 @@ class CleanRun:
                 self._block(layer, x, tokens, past, {})
         finally:
             config._attn_implementation = usual
-        return found[0][:, :, 0].float()
+        return found[0][:, :, 0]

@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from gardenpath.data.verbs import up_to_the_verb
 from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.prompts import Batch, batches, encode, with_keys
@@ -99,3 +100,10 @@ def score(lm: LanguageModel, items: pd.DataFrame) -> pd.DataFrame:
         indices = [prompt.index for prompt in batch.prompts]
         tables.append(pd.DataFrame({"prompt": indices, **measures(log_probs)}))
     return with_keys(pd.concat(tables), items)
+
+
+def verb_bias(lm: LanguageModel, verbs: pd.DataFrame) -> pd.DataFrame:
+    """Graded verbs with their `bias`: the log odds, straight after each, that an object follows."""
+    items = up_to_the_verb(verbs)
+    biases = items.assign(bias=score(lm, items)["m"].to_numpy())
+    return verbs.merge(biases.groupby(["condition", "verb"], as_index=False)["bias"].mean())

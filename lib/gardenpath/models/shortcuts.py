@@ -1,6 +1,6 @@
 """Leaving out the tokens at which a dense layer's product is unread, or a repeat of another's.
 
-The shortcuts are exact. They apply where `products.speed_up` has taken over the layers.
+The shortcuts are exact. They apply on the CPU.
 """
 
 from collections.abc import Iterator

@@ -55,7 +55,6 @@ class Tracer:
         return hidden[-1]
 
     def _resume(self, layer: int, state: Tensor) -> None:
-        state = state.to(self._model.dtype)
         blocks = self._row.blocks
         if layer == 0:
             self._traced.get(f"{blocks}.0").input = state
@@ -69,9 +68,8 @@ class Tracer:
         activation = value[0] if isinstance(value, tuple) else value
         # OPT's MLP runs all rows' tokens together.
         by_row = activation.unflatten(0, (rows, -1)) if activation.dim() == 2 else activation
-        edited = edit(by_row.float())
+        edited = edit(by_row)
         if edited is not None:
-            edited = edited.to(activation.dtype)
             if activation.dim() == 2:
                 edited = edited.flatten(0, 1)
             setattr(module, site.side, (edited, *value[1:]) if isinstance(value, tuple) else edited)

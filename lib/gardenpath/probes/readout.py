@@ -15,6 +15,9 @@ from gardenpath.probes.probe import S2_HEADS_S1, SHIFT, Probe
 from gardenpath.probes.store import open_probe
 from gardenpath.saes.store import Dictionaries
 
+INTEGRATED = "AtP-IG on probabilities"  # the paper's method, of the two in a recall table
+_READ = ("noun", "verb")
+
 
 def _recorded(
     lm: LanguageModel,
@@ -35,7 +38,7 @@ def _recorded(
 
 def _logits(probe: Probe, batch: Batch, x: Tensor) -> Tensor:
     """[rows, 3], with the noun on top of the stack and the verb beneath it."""
-    masks = (batch.at(role)[..., None] for role in ("noun", "verb"))
+    masks = (batch.at(role)[..., None] for role in _READ)
     return probe(*((x * mask).sum(1) / mask.sum(1) for mask in masks))
 
 
@@ -64,14 +67,15 @@ def circuit_recall(
 ) -> pd.DataFrame:
     """At each site with k circuit features, the share of them among the probe's k strongest.
 
-    `chance` is the share expected if the probe picked k active features at random.
+    `chance` is the share expected if the probe picked k active features at random. A probe reads
+    only the verb and the noun, so it can find no more than the `reachable` ones there.
     """
     tables = []
     covered = {site: path for site, path in probes.items() if site in saes.sites}
     for site, probe, batch, x in _recorded(lm, covered, items):
         sae = saes[site]
         for method, count, on_probabilities in (
-            ("AtP-IG on probabilities", steps, True),
+            (INTEGRATED, steps, True),
             ("one gradient on logits", 1, False),
         ):
             g = torch.zeros_like(x)
@@ -91,5 +95,13 @@ def circuit_recall(
             ranked = find_circuit(own, items, 0).query(f"feature != {ERROR}")
             found = ranked.head(k).merge(wanted, on=["role", "feature"])
             active = own.loc[own["feature"] != ERROR, ["role", "feature"]].drop_duplicates()
-            rows.append((site, method, k, len(found) / k, len(active.merge(wanted)) / len(active)))
-    return pd.DataFrame(rows, columns=["site", "method", "k", "recall", "chance"])
+            chance, reachable = len(active.merge(wanted)) / len(active), wanted["role"].isin(_READ)
+            rows.append((site, method, k, len(found) / k, chance, int(reachable.sum())))
+    return pd.DataFrame(rows, columns=["site", "method", "k", "recall", "chance", "reachable"])
+
+
+def within_reach(recall: pd.DataFrame) -> pd.DataFrame:
+    """A table from `circuit_recall`, with its shares taken of the reachable features alone."""
+    rows = recall[recall["reachable"] > 0]
+    shares = rows[["recall", "chance"]].mul(rows["k"] / rows["reachable"], axis=0)
+    return rows.assign(**shares.clip(upper=1))

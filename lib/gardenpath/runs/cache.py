@@ -38,7 +38,7 @@ METHOD_VERSIONS = {
     "interchange": 1,
     "das": 1,
     "patch": 1,
-    "words": 1,
+    "forcing": 1,
     "answers": 1,
     "network": 3,
     "extraction": 1,

@@ -19,12 +19,14 @@ class Declaration:
     items: dict[str, str] = field(default_factory=dict)  # a table's source, if it is not `stimuli`
     methods: dict[str, str] = field(default_factory=dict)  # its test in words, by design or `any`
     claims: dict[str, dict[str, Any]] = field(default_factory=dict)
-    evidence: dict[str, list[str]] = field(default_factory=dict)  # claims, by their section's title
+    work: dict[str, float] = field(default_factory=dict)  # its own cost, as `forecast.py` counts it
+    section: str = ""  # of the paper that it replicates
     own_parameters: dict[str, dict[str, Any]] = field(default_factory=dict)
     designs: list[str] = field(default_factory=lambda: ["prefixes"])  # of stimuli that it takes
     folder: str = ""  # stands for the model in the results' path, if the chapter takes none
     reads_runs: bool = False  # if so, it runs after the others
     authors_circuits: bool = False  # with labels=paper, the authors' files replace its search
+    dictionaries_optional: bool = False  # with dictionaries=none, it runs all that needs none
 
 
 _FOUND = {
@@ -43,6 +45,7 @@ class Claim(NamedTuple):
     gemma_too: bool = False  # the paper makes it for both its models
     design: str = "prefixes"  # of the stimuli that it is judged on
     plain: str = ""  # the statement with no term of art, for the front page
+    exploratory: str = ""  # how its rule changed, or what was known, before it took this form
 
 
 CLAIMS = {
@@ -51,3 +54,9 @@ CLAIMS = {
     for name, fields in chapter.claims.items()
 }
 OWN = "own"  # the claim that a user's own contrast reverses
+
+
+def claim_named(name: str) -> Claim:
+    """An earlier release's results may name a claim that has since been dropped."""
+    statement = "Clamping reverses the model's preference" if name == OWN else name
+    return CLAIMS.get(name, Claim("", statement))

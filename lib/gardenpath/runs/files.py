@@ -33,6 +33,16 @@ def cache_root() -> Path:
     return root
 
 
+def require_disk(what: str, size: float, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    free = shutil.disk_usage(folder).free
+    if size > free:
+        raise InputError(
+            f"{what} needs {size / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f} GB free. "
+            "Free some space, move the cache (GARDENPATH_CACHE, HF_HOME) or use fewer sites."
+        )
+
+
 # Text that a spreadsheet would run. After a sign, a number (-2.5e3) or plain words (+comma, the
 # usual name for a condition) compute nothing, and are left alone.
 _SIGNED_NUMBER = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][+-]?\d+)?%?"

@@ -35,6 +35,17 @@ class Scale:
     test_sentences: int | None = None
     probe_seeds: int = 3
 
+    def features_for(self, width: int) -> int:
+        return max(round(self.expansion * width), 64)
+
+    def tokens_for(self, width: int) -> int:
+        return round(self.corpus_tokens * (width / 512) ** 0.5)
+
+
+# By `grid`, each rung's features and training text, as multiples of the scale's. The last gives
+# Pythia-70m the paper's 32,768 features, and 1,050,000 tokens.
+_RUNGS = ((1, 1.0), (4, 10 / 3), (16, 175 / 16))
+LADDER = {"small": _RUNGS[:2], "full": _RUNGS}
 
 SCALES = {
     "standard": Scale(),
@@ -123,7 +134,9 @@ PARAMETERS = {
     "stimuli": _source("builtin", "paper", path="a CSV, .xlsx, .json or .jsonl file"),
     "factors": Parameter("none", "none, or up to three columns' names, as in a,b", str.strip),
     "counterfactual": Parameter("auto", "auto, or the name of one of the factors", str.strip),
-    "dictionaries": _source("default", "local", "published", path="a folder", exists=Path.is_dir),
+    "dictionaries": _source(
+        "default", "local", "published", "none", path="a folder", exists=Path.is_dir
+    ),
     "corpus": _source("sampled", "ewt", path="a text file"),
     "features": _number(0, 0),
     "repeats": _number(1, 1),
@@ -172,6 +185,12 @@ def resolve(notebook: str, given: Mapping[str, Any]) -> dict[str, Any]:
         parameter = PARAMETERS[name]
         if isinstance(parameter.default, bool) and str(value).lower() in ("true", "false"):
             values[name] = str(value).lower() == "true"
+        elif name == "revision" and not isinstance(value, str):
+            problems.append(
+                f"revision={value!r} was read as a number, which drops a commit's leading zeros. "
+                "With papermill, write -r revision in place of -p revision."
+            )
+            continue
         elif isinstance(parameter.default, str):
             values[name] = str(value)  # papermill reads a folder named 2024 as a number
         elif isinstance(value, np.number):
@@ -184,6 +203,11 @@ def resolve(notebook: str, given: Mapping[str, Any]) -> dict[str, Any]:
         k: v for k, v in _dependent_defaults(values).items() if values.get(k) in ("default", 0)
     }
     _check_together(values)
+    if values.get("dictionaries") == "none" and not CHAPTERS[notebook].dictionaries_optional:
+        takers = [name for name, chapter in CHAPTERS.items() if chapter.dictionaries_optional]
+        raise InputError(
+            f"{notebook} needs dictionaries. These run with none: {', '.join(takers)}."
+        )
     return values | {
         name: InputFile.read(value, CORPUS_BYTES if name == "corpus" else -1)
         for name, value in values.items()

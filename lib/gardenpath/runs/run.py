@@ -92,8 +92,22 @@ class Run:
         return Path(self["results"]).expanduser() / self.name
 
     @property
+    def revision(self) -> str | None:
+        """As `load_model` takes it."""
+        return None if self["revision"] == "main" else self["revision"]
+
+    @property
     def has_own_stimuli(self) -> bool:
         return is_path("stimuli", self["stimuli"])
+
+    @property
+    def uses_authors_circuits(self) -> bool:
+        """Whether the authors' files take the place of the search for features."""
+        return self["labels"] == "paper" and CHAPTERS[self.notebook].authors_circuits
+
+    @property
+    def has_dictionaries(self) -> bool:
+        return "sites" in self.parameters and self["dictionaries"] != "none"
 
     @property
     def scale(self) -> Scale:
@@ -115,6 +129,10 @@ class Run:
         size = max(-(-self.scale.draws // (thinned * self["repeats"])), 2)
         mixed = np.random.SeedSequence([self["seed"], repeat]).generate_state(1)[0]
         return Draws(size, int(mixed) if repeat else self["seed"], repeat * size)
+
+    def tell(self, heading: str, *lines: str) -> None:
+        """In the terminal alone, for a result that should not wait for the run's end."""
+        notice("\n  ".join([heading, *lines]))
 
     def warn(self, warning: str) -> None:
         """In the terminal now, and at the top of the page."""
@@ -166,7 +184,7 @@ class Run:
                 (staging / name).write_bytes(content)
                 record["figures"][name] = file_hash(staging / name)[:16]
             write_record(record, staging)
-        notice("\n  ".join([f"results are in {self.folder}", *summary]))
+        self.tell(f"results are in {self.folder}", *summary)
         return record
 
 

@@ -37,7 +37,8 @@ class StoredRun:
     @classmethod
     def under(cls, results: Path) -> list[Self]:
         """The runs under a results folder or `book/runs/`, in the book's order."""
-        runs = [cls.read(path.parent) for path in results.glob("*/*/[!.]*/run.json")]
+        paths = (path for name in CHAPTERS for path in results.glob(f"*/{name}/[!.]*/run.json"))
+        runs = [cls.read(path.parent) for path in paths]
         order = list(CHAPTERS)
         return sorted(runs, key=lambda r: (order.index(r.notebook), r.model.lower(), r.variant))
 

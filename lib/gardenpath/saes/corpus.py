@@ -123,14 +123,7 @@ class Corpus:
     def rows(self, lm: LanguageModel) -> Tensor:
         if self.text_rows is not None:
             return self.text_rows
-        return sampled_rows(lm, self.tokens, self._stream)
-
-    def needs_sampling(self, lm: LanguageModel) -> bool:
-        return self.text_rows is None and not _pieces(lm, self.tokens, self._stream)[-1].ready()
-
-    @property
-    def _stream(self) -> str:
-        return f"training {self.key['seed']}"
+        return sampled_rows(lm, self.tokens, f"training {self.key['seed']}")
 
 
 def plan_corpus(lm: LanguageModel, source: str | list[str], tokens: int, seed: int) -> Corpus:

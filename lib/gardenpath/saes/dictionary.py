@@ -68,13 +68,10 @@ class Dictionary:
     def decode(self, features: Tensor) -> Tensor:
         return linear(features, self.w_dec.T, self.b_dec)
 
-    def narrowed(self, features: Tensor) -> tuple["Dictionary", Tensor]:
-        """The smallest dictionary that still computes `features`, and their indices in it."""
-        if self.k:  # features compete, so each needs all the others
-            return self, features
-        kept, index = features.unique(return_inverse=True)
-        rows: dict = {name: t[kept] for name, t in self.tensors.items() if name != "b_dec"}
-        return replace(self, **rows), index
+    def only(self, features: Tensor) -> "Dictionary":
+        """These features alone, in this order. They fire as before unless they compete, in TopK."""
+        rows: dict = {name: t[features] for name, t in self.tensors.items() if name != "b_dec"}
+        return replace(self, **rows)
 
 
 FORMAT_VERSION = 1

@@ -22,12 +22,14 @@ def load_dictionaries(
     scale: str = "standard",
     seed: int = 0,
     repeat: int = 0,
+    tokens: int = 0,
 ) -> Dictionaries:
     """The arguments mean what the notebook parameters of the same names do.
 
     Each `repeat` is another local set from the same text. Another `seed` samples new text too.
+    `tokens` is the length of that text, if it is not to follow the scale.
     """
-    return _load(lm, source, sites, corpus, features, scale, seed, [repeat])[0]
+    return _load(lm, source, sites, corpus, features, scale, seed, [repeat], tokens)[0]
 
 
 def load_dictionary_sets(
@@ -39,11 +41,12 @@ def load_dictionary_sets(
     scale: str = "standard",
     seed: int = 0,
     repeats: int = 1,
+    tokens: int = 0,
 ) -> list[Dictionaries]:
     """What `load_dictionaries` gives for each repeat from 0, in one pass over the model."""
     if not hasattr(repeats, "__index__") or repeats < 1:
         raise InputError(f"repeats={repeats!r} is not valid. Use a whole number from 1 up.")
-    return _load(lm, source, sites, corpus, features, scale, seed, range(repeats))
+    return _load(lm, source, sites, corpus, features, scale, seed, range(repeats), tokens)
 
 
 def _load(
@@ -55,11 +58,12 @@ def _load(
     scale: str,
     seed: int,
     repeats: Sequence[int],
+    tokens: int,
 ) -> list[Dictionaries]:
     lm.require_sites()
     wanted = select_sites(sites, lm.n_layers)
     if source == "local":
-        paths = LocalSet(lm, wanted, corpus, SCALES[scale], seed, features).files(repeats)
+        paths = LocalSet(lm, wanted, corpus, SCALES[scale], seed, features, tokens).files(repeats)
         sets = [{site: native_file(path) for site, path in own.items()} for own in paths]
     elif any(repeats):
         raise InputError(

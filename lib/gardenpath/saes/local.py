@@ -12,11 +12,10 @@ import torch
 
 from gardenpath.messages import InputError, progress
 from gardenpath.models.devices import total_memory
-from gardenpath.models.forecast import forecast, overhead_at, pass_cost, pass_cost_to, require_disk
 from gardenpath.models.language_model import LanguageModel, require_finite
 from gardenpath.models.streaming import stream
 from gardenpath.runs.cache import METHOD_VERSIONS, Entry, entry_folder
-from gardenpath.runs.files import cache_root, fingerprint, lock_for
+from gardenpath.runs.files import cache_root, fingerprint, lock_for, require_disk
 from gardenpath.runs.parameters import Scale
 from gardenpath.saes.cached_sets import training_version
 from gardenpath.saes.corpus import in_batches, is_start_token, plan_corpus
@@ -26,12 +25,6 @@ from gardenpath.sites import site_order
 
 _FEATURES_PER_ACTIVE = 8  # at least, or the code would hardly be sparse
 _TOKENS_PER_BATCH_SIZE = 150_000
-# The time outside the dense products, as a share of those products' time in float32.
-_SAMPLING_OVERHEAD, _RECORDING_OVERHEAD, _TRAINING_OVERHEAD = 0.4, 0.4, 1.2
-
-
-def default_features(lm: LanguageModel, scale: Scale) -> int:
-    return max(round(scale.expansion * lm.width), 64)
 
 
 def _whole_number(name: str, value: int) -> int:
@@ -56,15 +49,16 @@ class LocalSet:
         scale: Scale,
         seed: int,
         features: int = 0,
+        tokens: int = 0,
     ) -> None:
         seed = _whole_number("seed", seed)
-        features = _whole_number("features", features) or default_features(lm, scale)
+        features = _whole_number("features", features) or scale.features_for(lm.width)
         if features < _FEATURES_PER_ACTIVE:
             raise InputError(
                 f"features={features} is too few: at most one in {_FEATURES_PER_ACTIVE} is active, "
                 f"which leaves none. Use {_FEATURES_PER_ACTIVE} or more, or 0 for the default."
             )
-        tokens = round(scale.corpus_tokens * (lm.width / 512) ** 0.5)
+        tokens = _whole_number("tokens", tokens) or scale.tokens_for(lm.width)
         self._lm, self._sites = lm, sorted(sites, key=site_order)
         self._corpus = plan_corpus(lm, source, tokens, seed)
         self._text = Path(source).name if isinstance(source, str) else "given text"
@@ -87,32 +81,9 @@ class LocalSet:
         about = f"{self._lm.name} set {name} {site} {made}"
         return Entry("dictionary", family | {"site": site}, about, fields)
 
-    def _absent(self, repeats: Sequence[int]) -> list[str]:
-        """The site of each dictionary that the cache lacks."""
-        return [
-            site
-            for repeat in repeats
-            for site in self._sites
-            if not self._entry(site, repeat).folder.exists()
-        ]
-
     def _workers(self) -> int:
         # A step is many small operations, so dictionaries side by side beat threads within one.
         return min(torch.get_num_threads(), 8) if self._lm.device.type == "cpu" else 1
-
-    def operations(self, repeats: Sequence[int]) -> float:
-        """What training those that the cache lacks will cost, as float32 operations."""
-        lm, recipe = self._lm, self._recipe
-        missing = self._absent(repeats)
-        if not missing:
-            return 0.0
-        encoding = 2 * recipe.features * lm.width * recipe.passes * len(missing)
-        per_token = encoding * (1 + _TRAINING_OVERHEAD)
-        per_token += pass_cost_to(lm, missing) * (1 + overhead_at(lm, _RECORDING_OVERHEAD))
-        if self._corpus.needs_sampling(lm):
-            sampling = pass_cost(lm) + 2 * lm.width * lm.network.config.vocab_size
-            per_token += sampling * (1 + overhead_at(lm, _SAMPLING_OVERHEAD))
-        return self._corpus.tokens * per_token
 
     def files(self, repeats: Sequence[int]) -> list[dict[str, Path]]:
         """For each repeat, every site's file. Those that the cache lacks train in one pass."""
@@ -124,18 +95,16 @@ class LocalSet:
                 if (absent := [r for r in repeats if not self._entry(site, r).ready()])
             }
             if missing:
-                self.require_room(repeats)
-                self._train(missing, self.operations(repeats))
+                self._require_room(sum(map(len, missing.values())))
+                self._train(missing)
         return [
             {site: self._entry(site, repeat).folder / f"{site}.safetensors" for site in self._sites}
             for repeat in repeats
         ]
 
-    def require_room(self, repeats: Sequence[int]) -> None:
+    def _require_room(self, count: int) -> None:
         """Refuse to train what the memory or the disk could not hold."""
-        lm, recipe, count = self._lm, self._recipe, len(self._absent(repeats))
-        if not count:
-            return
+        lm, recipe = self._lm, self._recipe
         # Two matrices with their momentum, three while starting or saving, and a batch's scores.
         per_feature = 4 * (7 * lm.width + 2 * recipe.batch) * min(self._workers(), count)
         if recipe.features * per_feature > (memory := total_memory(lm.device)):
@@ -158,12 +127,11 @@ class LocalSet:
         for site, activations in stream(lm, pieces, sites):
             yield site, TrainingRows(activations, kept)
 
-    def _train(self, missing: dict[str, list[int]], operations: float) -> None:
+    def _train(self, missing: dict[str, list[int]]) -> None:
         """`missing` holds the repeats to train at each site."""
         lm, count = self._lm, sum(map(len, missing.values()))
         what = f"Training {count} dictionaries"
         threads, workers = torch.get_num_threads(), self._workers()
-        forecast(lm, what, operations)
 
         def store(job: tuple[str, int, TrainingRows]) -> None:
             site, repeat, rows = job

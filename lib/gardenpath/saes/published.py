@@ -8,12 +8,11 @@ from zipfile import ZipFile
 from huggingface_hub import HfFileSystem, constants, get_hf_file_metadata, hf_hub_url
 
 from gardenpath.data.hub import cached_file, explaining_refusals, hub_file, locate
-from gardenpath.messages import InputError, notice, progress
-from gardenpath.models.forecast import require_disk
+from gardenpath.messages import InputError, progress
 from gardenpath.models.identity import identity_at
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.runs.cache import Entry, content_hash
-from gardenpath.runs.files import cache_root, fingerprint
+from gardenpath.runs.files import cache_root, fingerprint, require_disk
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.saes.formats import read_gemma_scope, read_marks
 from gardenpath.saes.store import Stored
@@ -21,6 +20,7 @@ from gardenpath.sites import all_sites, kind_of, layer_of
 
 MARKS_REPO = "saprmarks/pythia-70m-deduped-saes"
 MARKS_ARCHIVE = "dictionaries_pythia-70m-deduped_10.zip"
+FEATURES = {PYTHIA: 32_768, GEMMA: 16_384}  # in each dictionary
 _SHORT_KINDS = {"resid": "res", "attn": "att", "mlp": "mlp"}
 # By layer, the release whose mean number of active features is nearest 100, as in the paper.
 _GEMMA_L0 = {
@@ -61,17 +61,21 @@ def neuronpedia_url(model: str, site: str, feature: int) -> str:
     return f"https://www.neuronpedia.org/{model}/{source}/{feature}"
 
 
-def _announce(lm: LanguageModel, sites: list[str], features: int, folder: Path) -> None:
-    if sites:
-        size = sum(2 * 4 * features * lm.sites[site].width for site in sites)
-        notice(f"downloading {len(sites)} published dictionaries, about {size / 1e9:.1f} GB")
-        require_disk("The download", size, folder)
+def absent_sites(model: str, sites: list[str]) -> list[str]:
+    """Those whose published dictionary has still to be downloaded."""
+    if model == GEMMA:
+        return [s for s in sites if s != "embed" and not cached_file(*gemma_scope_file(s))]
+    return [site for site in sites if not _marks_entry(site).folder.exists()]
+
+
+def _require_room(lm: LanguageModel, sites: list[str], folder: Path) -> None:
+    widths = sum(lm.sites[site].width for site in absent_sites(lm.name, sites))
+    require_disk("Downloading the dictionaries", 2 * 4 * FEATURES[lm.name] * widths, folder)
 
 
 def _gemma_scope(lm: LanguageModel, sites: list[str]) -> dict[str, Stored]:
     names = {site: gemma_scope_file(site) for site in sites if site != "embed"}
-    missing = [site for site, name in names.items() if not cached_file(*name)]
-    _announce(lm, missing, 16_384, Path(constants.HF_HUB_CACHE))
+    _require_room(lm, sites, Path(constants.HF_HUB_CACHE))
     files = {}
     for site, name in progress(names.items(), "Fetching dictionaries"):
         path = hub_file(*name)
@@ -98,6 +102,10 @@ def former_identities(site: str, identity: str) -> set[str]:
     return {fingerprint([name, copy]) for copy in copies}
 
 
+def _marks_entry(site: str) -> Entry:
+    return Entry("dictionary", {"marks": site}, f"{PYTHIA} published {site}", version=3)
+
+
 def _marks(lm: LanguageModel, sites: list[str]) -> dict[str, Stored]:
     """The archive is 2.4 GB, so read only the wanted members from it, by byte range."""
 
@@ -111,11 +119,8 @@ def _marks(lm: LanguageModel, sites: list[str]) -> dict[str, Stored]:
             with opened, ZipFile(opened) as archive, (folder / "ae.pt").open("wb") as copy:
                 shutil.copyfileobj(archive.open(marks_member(site)), copy, 2**24)
 
-    entries = {
-        site: Entry("dictionary", {"marks": site}, f"{PYTHIA} published {site}", version=3)
-        for site in sites
-    }
-    _announce(lm, [s for s, entry in entries.items() if not entry.ready()], 32_768, cache_root())
+    entries = {site: _marks_entry(site) for site in sites}
+    _require_room(lm, sites, cache_root())
     return {
         site: Stored(
             entry.get(partial(extract, site)) / "ae.pt", read_marks, fingerprint(entry.key)

@@ -1,12 +1,15 @@
-"""A model's dictionaries by site, read on demand so that only a few are ever in memory."""
+"""A model's dictionaries by site, read on demand. Of a large set, only the rows in use are kept."""
 
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile
 
+import pandas as pd
+import torch
 from safetensors import SafetensorError
+from torch import Tensor
 
 from gardenpath.messages import InputError
 from gardenpath.models.devices import total_memory
@@ -30,24 +33,46 @@ class Dictionaries:
         self.repeat = repeat  # which of several local sets this is
         self.sites = sorted(files, key=site_order)
         self.files = {site: files[site] for site in self.sites}
-        self._lm = lm
-        self._held: dict[str, Dictionary] = {}
-        self._room = total_memory(lm.device) // 8
+        self._lm, self.device = lm, lm.device
+        self._whole: dict[str, Dictionary] = {}
+        self._sizes: dict[str, int] = {}
+        self._rows: dict[str, tuple[Tensor, Dictionary]] = {}  # the kept features, in order
 
     @property
     def key(self) -> dict[str, str]:
         return {site: stored.identity for site, stored in self.files.items()}
 
     def __getitem__(self, site: str) -> Dictionary:
-        if site in self._held:
-            return self._held[site]
-        sae = self._read(site)
-        # Passes visit sites in a cycle, so keeping the first that fit beats evicting old ones.
-        size = sum(tensor.nbytes for tensor in sae.tensors.values())
-        if size <= self._room:
-            self._room -= size
-            self._held[site] = sae
-        return sae
+        if site not in self._whole:
+            size = sum(t.nbytes for sae in self._whole.values() for t in sae.tensors.values())
+            if size * len(self.sites) > len(self._whole) * total_memory(self.device) / 6:
+                self._whole.clear()  # all of them would not fit, so only the latest is held
+            self._whole[site] = self._read(site)
+            self._sizes[site] = self._whole[site].n_features
+        return self._whole[site]
+
+    def n_features(self, site: str) -> int:
+        return self._sizes.get(site) or self[site].n_features
+
+    def narrowed(self, site: str, features: Tensor) -> tuple[Dictionary, Tensor]:
+        """A small dictionary that computes `features` exactly, and their indices in it. Their rows
+        are kept, so the file is read again only for others."""
+        kept = self._rows[site][0] if site in self._rows else features.new_zeros(0)
+        if site not in self._rows or not torch.isin(features, kept).all():
+            whole = self[site]
+            if whole.k:  # features compete, so each needs all the others
+                return whole, features
+            kept = torch.cat([kept, features.flatten()]).unique()
+            self._rows[site] = kept, whole.only(kept)
+        wanted, index = features.unique(return_inverse=True)
+        return self._rows[site][1].only(torch.searchsorted(kept, wanted)), index
+
+    def keep(self, plans: Iterable[pd.DataFrame]) -> None:
+        """Fetch the rows of all these plans' features, with one read of each site's file."""
+        nodes = pd.concat(plan[["site", "feature"]] for plan in plans)
+        for site, features in nodes.groupby("site")["feature"]:
+            real = features[features.between(0, self.n_features(str(site)) - 1)].to_numpy(int)
+            self.narrowed(str(site), torch.tensor(real, device=self.device))
 
     def _read(self, site: str) -> Dictionary:
         if site not in self.files:

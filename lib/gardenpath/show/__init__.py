@@ -8,13 +8,12 @@ from gardenpath.show.charts import (
     LOG_ODDS,
     VERBS,
     against_controls,
-    before_and_after,
     dots,
     intervals,
     lines,
     scatter,
 )
-from gardenpath.show.page import Page, cards, chart, html, label_audit, say, source, table
+from gardenpath.show.page import Page, cards, chart, evidence, html, label_audit, say, source, table
 
 __all__ = [
     "DELTA_P",
@@ -22,11 +21,11 @@ __all__ = [
     "VERBS",
     "Page",
     "against_controls",
-    "before_and_after",
     "cards",
     "chart",
     "describe_reversals",
     "dots",
+    "evidence",
     "html",
     "intervals",
     "label_audit",

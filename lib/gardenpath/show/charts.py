@@ -15,12 +15,11 @@ VERBS = {"gp": "GP-only verb", "ambiguous": "ambiguous verb", "post": "non-GP-on
 DELTA_P = "Δp = p(GP) − p(non-GP)"
 LOG_ODDS = "m = log p(GP) − log p(non-GP), in nats"
 REPEAT = "one repeat, with its own dictionaries or probe"
-INTERVENTIONS = ["none", "targeted", "paper's random", "random", "permuted"]
+INTERVENTIONS = ["none", "targeted", "without last layer", "paper's random", "random", "permuted"]
 _WIDTH, _LEGEND_LETTERS = 540, 90
 # Columns whose own name would not tell a reader what an axis measures.
 _AXES = {
     "m": LOG_ODDS,
-    "lean": "probe's p(GP) − p(non-GP)",
     "strength": "strength (1 is the full clamp)",
     "size": "number of nodes",
     "words": "length of the prefix (words)",
@@ -30,9 +29,8 @@ _AXES = {
     "estimated_effect": "estimated change in m (nats)",
     "exact_effect": "exact change in m (nats)",
     "bias_towards_an_object": "bias towards an object (nats)",
-    "share_active": "share of features active",
-    "GP_features_active": "share of GP features active",
-    "non-GP_features_active": "share of non-GP features active",
+    "place": "place: 0 is the non-GP pole, 1 the GP pole",
+    "features": "features in a dictionary",
 }
 _NUMBERS = [
     alt.Tooltip(name, type="quantitative", format=".3f") for name in ("value", "low", "high")
@@ -85,9 +83,10 @@ def dots(
     axis: str,
     panel: str = "condition",
     points: pd.DataFrame | None = None,
-    reference: float = 0,
+    against_chance: bool = False,
 ) -> alt.ConcatChart:
-    """Each row's mean and interval, over faint `points` if there are any."""
+    """Each row's mean and interval, over faint `points` if there are any. The line is at zero or,
+    `against_chance`, at the middle of an axis from 0 to 1."""
     names = {"row": row, "score": column, "panel": panel}
     table = plain_names(table, **names)
     order, scale = list(table["row"].unique()), colors(table["row"])
@@ -97,14 +96,20 @@ def dots(
         y = alt.Y("row:N", scale=alt.Scale(domain=order), title=None, axis=alt.Axis(labels=first))
         summary = summarize(rows, column, ["row"])
         base = alt.Chart(summary.round(4)).encode(y=y, color=color)
-        guide = alt.Chart(pd.DataFrame({"one": [1]})).mark_rule(color=GREY)
+        guide = alt.Chart(pd.DataFrame({"one": [1]})).encode(x=alt.datum(0.5 * against_chance))
+        span = alt.Scale(domain=[0, 1]) if against_chance else alt.Scale()
         layers = [
-            guide.encode(x=alt.datum(reference)),
-            base.mark_rule(strokeWidth=2.5).encode(alt.X("low:Q", title=axis), x2="high"),
+            guide.mark_rule(color=GREY),
+            base.mark_rule(strokeWidth=2.5).encode(
+                alt.X("low:Q", title=axis, scale=span), x2="high"
+            ),
             base.mark_point(filled=True, size=80, opacity=1, stroke="white").encode(
                 alt.X("value:Q", title=axis), tooltip=[alt.Tooltip("row:N", title=row), *_NUMBERS]
             ),
         ]
+        if against_chance:
+            label = guide.mark_text(text="chance", y=-6, color=INK, fontSize=11)
+            layers.append(label)
         if "sets" in summary:
             layers.insert(2, set_marks(summary).encode(alt.X("value:Q", title=axis), y))
         if points is not None:
@@ -213,12 +218,6 @@ def intervals(
         return alt.LayerChart(layer=layers, height=each * len(order))
 
     return panels(summary, panel, draw)
-
-
-def before_and_after(scores: pd.DataFrame, row: str) -> alt.ConcatChart:
-    main = scores[scores["intervention"].isin(["none", "targeted"])]
-    summary = summarize(main, "delta_p", ["condition", row, "intervention"])
-    return intervals(summary, row, DELTA_P, "intervention")
 
 
 def against_controls(scores: pd.DataFrame) -> alt.ConcatChart:

@@ -47,7 +47,7 @@ def _wrap_title(holder: Spec, width: int = _TITLE) -> None:
 def _narrow_plot(view: Spec) -> None:
     """Text that is drawn inside a plot would collide, so such a plot keeps its width."""
     _wrap_title(view)
-    if "text" in _marks(view):
+    if _channels(view, "text"):
         return
     rows = [y for y in _channels(view, "y") if y.get("type") == "nominal"]
     for y in rows:

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 import numpy as np
 import pandas as pd
-from IPython.display import display
+from IPython.display import DisplayHandle, display
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
@@ -25,7 +25,7 @@ from gardenpath.data.contrasts import title
 from gardenpath.runs.run import Run, Tables
 from gardenpath.show.figures import figure_files
 from gardenpath.show.theme import MIME, mime_bundle, spec_of
-from gardenpath.show.verdicts import chapter_verdicts, markup
+from gardenpath.show.verdicts import evidence_html, markup
 from gardenpath.show.words import cards_html, example_html
 
 _HEADINGS = {"p_gp": "p(GP)", "p_non_gp": "p(non-GP)", "delta_p": "Δp"}
@@ -48,10 +48,17 @@ class _Current:
 
     run: Run | None = None
     shown: list[dict[str, Any]] = field(default_factory=list)  # so far, for its run to keep
+    places: list["_Place"] = field(default_factory=list)  # that wait for claims' evidence
 
     @property
     def terms(self) -> Terms:
         return Terms.of(self.run) if self.run else BOOK_TERMS
+
+
+class _Place(NamedTuple):
+    claims: tuple[str, ...]
+    shown: dict[str, Any]
+    handle: DisplayHandle | None
 
 
 _PAGE = _Current()
@@ -62,7 +69,7 @@ def _show(bundle: dict[str, Any]) -> None:
     display(bundle, raw=True)
 
 
-def _html_bundle(content: str, plain: str) -> dict[str, str]:
+def html_bundle(content: str, plain: str) -> dict[str, str]:
     # The class stops MathJax from reading a user's dollar signs as mathematics.
     return {"text/html": f'<div class="tex2jax_ignore">{content}</div>', "text/plain": plain}
 
@@ -78,18 +85,18 @@ def _beside_the_paper(caption: str, paper: str) -> str:
 
 def say(*paragraphs: str) -> None:
     content = "".join(f"<p>{_worded(text)}</p>" for text in paragraphs if text)
-    _show(_html_bundle(content, "\n".join(paragraphs)))
+    _show(html_bundle(content, "\n".join(paragraphs)))
 
 
 def html(content: str) -> None:
     """For HTML that has already escaped its text."""
-    _show(_html_bundle(content, "An interactive view"))
+    _show(html_bundle(content, "An interactive view"))
 
 
 def source(function: Callable) -> None:
     """A step that several chapters share, as the very code that they all run."""
     code = inspect.getsource(function)
-    _show(_html_bundle(highlight(code, PythonLexer(), HtmlFormatter()), code))
+    _show(html_bundle(highlight(code, PythonLexer(), HtmlFormatter()), code))
 
 
 def table(rows: pd.DataFrame, caption: str, digits: int = 3, paper: str = "") -> None:
@@ -110,14 +117,24 @@ def table(rows: pd.DataFrame, caption: str, digits: int = 3, paper: str = "") ->
         float_format=lambda number: f"{number:z.{digits}f}".replace("-", "−"),
     )
     content = f'<p class="gp-caption">{_worded(caption)}</p><div class="gp-table">{grid}</div>'
-    _show(_html_bundle(content, caption))
+    _show(html_bundle(content, caption))
 
 
-def chart(drawn: alt.TopLevelMixin, caption: str, paper: str = "") -> None:
-    """The caption is also the chart's alternative text."""
+def chart(drawn: alt.TopLevelMixin, caption: str, data: str, paper: str = "") -> None:
+    """`data` names the run's tables that it draws, as in "items draws". The caption says what is
+    plotted, and is also the chart's alternative text."""
     caption = _beside_the_paper(caption, paper)
     _show(mime_bundle(_PAGE.terms.chart(spec_of(drawn.properties(description=caption)))))
-    _show(_html_bundle(f'<p class="gp-caption gp-below">{_worded(caption)}</p>', caption))
+    links = (f'<a class="gp-data" href="{name}.csv">{name}.csv</a>' for name in data.split())
+    below = f"{_worded(caption)} Data: {', '.join(links)}."
+    _show(html_bundle(f'<p class="gp-caption gp-below">{below}</p>', caption))
+
+
+def evidence(*claims: str) -> None:
+    """A place for these claims' tests and verdicts, which is filled when the page is finished."""
+    waiting = html_bundle("", "")
+    _PAGE.shown.append(waiting)
+    _PAGE.places.append(_Place(claims, waiting, display(waiting, raw=True, display_id=True)))
 
 
 def cards(features: pd.DataFrame, caption: str = "The strongest features.") -> None:
@@ -129,7 +146,7 @@ def cards(features: pd.DataFrame, caption: str = "The strongest features.") -> N
     groups = list(features.groupby(features.get("condition", np.zeros(len(features))), sort=False))
     for name, own in groups:
         text = f"{named(str(name))}: {caption}" if len(groups) > 1 else caption
-        _show(_html_bundle(f'<p class="gp-caption">{_worded(text)}</p>{cards_html(own)}', text))
+        _show(html_bundle(f'<p class="gp-caption">{_worded(text)}</p>{cards_html(own)}', text))
 
 
 def label_audit(audit: pd.DataFrame) -> None:
@@ -145,22 +162,18 @@ def finding_box(summary: Sequence[str]) -> str:
     return f'<div class="gp-finding"><b>Finding</b><ul>{lines}</ul></div>'
 
 
-def verdicts_bundle(claims: pd.DataFrame, terms: Terms) -> dict[str, str]:
-    return _html_bundle(chapter_verdicts(claims, terms), "Verdicts")
-
-
 class Page:
     def __init__(self, run: Run) -> None:
         self.run = run
         # The run lists these on the page, without the file path that Python would add.
         warnings.simplefilter("ignore", InputWarning)
-        _PAGE.run, _PAGE.shown = run, []
-        waiting = _html_bundle("<p>The finding will appear here.</p>", "")
+        _PAGE.run, _PAGE.shown, _PAGE.places = run, [], []
+        waiting = html_bundle("<p>The finding will appear here.</p>", "")
         self._top = display(waiting, raw=True, display_id=True)
 
     def finish(self, summary: list[str], parts: Sequence[Part], tables: Tables) -> None:
         """Write the results, show the verdicts, and put the finding at the top of the page."""
-        claims, summary = claims_table(parts), finding(self.run, summary, parts)
+        claims, summary = claims_table(parts, self.run), finding(self.run, summary, parts)
         smoke = [_SMOKE] if self.run["scale"] == "smoke" else []
         notes = dict.fromkeys(smoke + self._coverage() + self.run.remarks)
         remarks = "".join(f"<br>{_worded(remark)}" for remark in notes)
@@ -171,9 +184,10 @@ class Page:
         top = (
             f"{finding_box(summary)}{cautions}{example_html(self.run.example)}"
             f"<p><small>{markup(self._provenance())}{remarks}</small></p>"
-            f"<pre>{escape(self.run.command)}</pre>"
+            '<div class="gp-command"><p class="gp-caption">To make this page again:</p>'
+            f'<div class="highlight"><pre>{escape(self.run.command)}</pre></div></div>'
         )
-        head, foot = _html_bundle(top, "\n".join(summary)), verdicts_bundle(claims, _PAGE.terms)
+        head, foot = html_bundle(top, "\n".join(summary)), self._fill_places(claims)
         shown = [head, *_PAGE.shown, foot]
         figures = figure_files([bundle[MIME] for bundle in shown if MIME in bundle])
         record = self.run.write({**tables, "claims": claims}, smoke + summary, shown, figures)
@@ -183,11 +197,22 @@ class Page:
         stamp = {"gardenpath": {"name": record["name"], "started": record["started"]}}
         display(foot, raw=True, metadata=stamp)
 
+    def _fill_places(self, claims: pd.DataFrame) -> dict[str, str]:
+        """Returns the page's foot."""
+        blocks, foot = evidence_html(claims, [place.claims for place in _PAGE.places], _PAGE.terms)
+        for place, block in zip(_PAGE.places, blocks, strict=True):
+            place.shown.update(html_bundle(block, "Evidence"))
+            if place.handle:  # `gardenpath judge` finds the place again by these names
+                place.handle.update(place.shown, raw=True, metadata={"claims": place.claims})
+        return html_bundle(foot, "Verdicts")
+
     def _coverage(self) -> list[str]:
         if (sets := self.run["repeats"]) == 1:
             return []
         unit = "verbs" if "prefixes" in self.run.design else "items"
-        return [f"Intervals cover both the choice of {unit} and {sets} sets of dictionaries."]
+        return [
+            f"Intervals over {unit} also cover {sets} sets of dictionaries, wherever those are used."
+        ]
 
     def _provenance(self) -> str:
         run = self.run
@@ -196,6 +221,8 @@ class Page:
         used = {name: run[name] for name in _SOURCES if name in run.parameters}
         if run["dictionaries"] != "local":
             used.pop("corpus", None)
+        if run["dictionaries"] == "none":
+            used = {"stimuli": run["stimuli"]}
         sources = ", ".join(f"{name} `{literal(Path(value).name)}`" for name, value in used.items())
         at = "" if run["revision"] == "main" else f" at revision `{literal(run['revision'])}`"
         return f"Model `{literal(run.facts['model'])}`{at} {run.facts['model_used']}; {sources}."

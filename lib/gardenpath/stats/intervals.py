@@ -407,6 +407,18 @@ def summarize(
     return summary if len(by_set(table)) > 1 else summary.drop(columns="sets")
 
 
+def summarize_sets(
+    table: pd.DataFrame, column: str, by: list[str], limits: Limits = ANY
+) -> pd.DataFrame:
+    """As `summarize`, for what has no interval over items, such as a circuit's size."""
+    rows = []
+    for key, group in table.groupby(by, sort=False):
+        sets = [float(own[column].mean()) for own in by_set(group)]
+        rows.append((*key, *across_sets(sets, limits), sets))
+    summary = pd.DataFrame(rows, columns=[*by, *Estimate._fields, "sets"])
+    return summary if len(by_set(table)) > 1 else summary.drop(columns="sets")
+
+
 def side_by_side(table: pd.DataFrame, across: str, column: str) -> pd.DataFrame:
     """One row an item and set, and one column per value of `across`, for paired comparisons."""
     keys = list(table.filter(["condition", "item", "cluster", "repeat"]))

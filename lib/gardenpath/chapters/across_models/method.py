@@ -1,23 +1,39 @@
-"""Which runs the page is about: the user's own, or one causal run on garden paths per model."""
+"""Which runs the page is about: the user's own, or each model's runs on the book's garden paths."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from math import inf
 from pathlib import Path
 
-import altair as alt
 import pandas as pd
 
 from gardenpath.chapters.across_models.comparison import Comparison, stimuli_of
 from gardenpath.chapters.across_models.estimates import READERS
+from gardenpath.claims import carriers
 from gardenpath.claims.wording import listed, literal
-from gardenpath.data.contrasts import title
 from gardenpath.data.stimuli import stimulus_path
 from gardenpath.messages import InputError
+from gardenpath.runs.cache import USED_METHODS
+from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import file_hash, input_hash, shipped, split_sheet
 from gardenpath.runs.parameters import changed, is_path
 from gardenpath.runs.run import Run
 from gardenpath.runs.stored import StoredRun
-from gardenpath.show.charts import before_and_after
-from gardenpath.show.theme import colors
+from gardenpath.sites import layer_of
+from gardenpath.stats.intervals import summarize
+
+CLAMPS = ("none", "targeted", "without last layer")
+_HEADS = 3
+_KEYS = ["condition", "item", "cluster"]
+_COLUMNS = {
+    "items": [*_KEYS, "split", "intervention", "delta_p", "p_gp", "p_non_gp", "repeat"],
+    "depths": ["layer", "depth", "features", "syntactic", "repeat"],
+    "tests": ["stimuli", "claim", "structure", "part", "verdict", "value", "low", "high", "above"],
+    "restoring": ["condition", "shown", "value", "low", "high", "heads", "depth"],
+    "stream": [*_KEYS, "site", "depth", "moved", "gap"],
+    "heads": [*_KEYS, "site", "attention", "moved", "gap"],
+    "sets": [*_KEYS, "kind", "choice", "size", "moved", "gap"],
+    "features": [*_KEYS, "repeat", "features", "size", "moved", "gap"],
+}
 
 
 def own_runs(run: Run) -> list[StoredRun]:
@@ -90,69 +106,130 @@ def _departures(run: StoredRun) -> tuple[bool, int]:
     return run["stimuli"] != "builtin", len(changed(run.record["parameters"]).keys() - {"repeats"})
 
 
-def _candidates(results: Path) -> Iterator[StoredRun]:
+def _candidates(results: Path, notebook: str) -> Iterator[StoredRun]:
+    """From the results folder and then from the checkout's book, those with fewest changes first."""
     for folder in (results, shipped("notebooks").parent / "book" / "runs"):
-        runs = [run for run in StoredRun.under(folder) if run.notebook == "causal"]
+        runs = [run for run in StoredRun.under(folder) if run.notebook == notebook]
         yield from sorted(runs, key=_departures)
 
 
-def causal_runs(results: Path, smoke: bool = False) -> dict[str, StoredRun]:
-    """From the results folder, and from the checkout's book for any model that it lacks.
+def _by_size(runs: Iterable[StoredRun]) -> list[StoredRun]:
+    return sorted(runs, key=lambda run: (run.run.facts.get("model_size", inf), run.model.lower()))
 
-    Of a model's runs, the one on the built-in stimuli with the fewest other changes is taken.
-    """
+
+def causal_runs(results: Path, smoke: bool = False) -> list[StoredRun]:
+    """One for each model, on the built-in stimuli if it has such a run."""
     chosen: dict[str, StoredRun] = {}
-    for run in _candidates(results):
-        if run.model not in chosen and not _unfit(run, smoke):
-            chosen[run.model] = run
-    return dict(sorted(chosen.items(), key=lambda pair: pair[0].lower()))
+    for run in _candidates(results, "causal"):
+        if not _unfit(run, smoke):
+            chosen.setdefault(run.model, run)
+    return _by_size(chosen.values())
 
 
 def left_out(results: Path, smoke: bool = False) -> dict[str, str]:
     """Each model that has a causal run but none to compare, and why."""
-    chosen = causal_runs(results, smoke)
-    return {
-        run.model: _unfit(run, smoke) for run in _candidates(results) if run.model not in chosen
-    }
+    chosen = {run.model for run in causal_runs(results, smoke)}
+    others = (run for run in _candidates(results, "causal") if run.model not in chosen)
+    return {run.model: _unfit(run, smoke) for run in others}
 
 
-def note_sources(run: Run, compared: dict[str, StoredRun], omitted: dict[str, str]) -> None:
-    """In the run's record, so that it goes stale when one of them changes."""
-    for each in compared.values():
+def finished(
+    results: Path, smoke: bool, notebook: str, stimuli: str = "builtin"
+) -> list[StoredRun]:
+    """One run for each model, by today's version of the chapter."""
+    chosen: dict[str, StoredRun] = {}
+    for run in _candidates(results, notebook):
+        is_alike = (run["scale"] == "smoke", run["stimuli"], run["revision"]) == (
+            smoke,
+            stimuli,
+            "main",
+        )
+        if is_alike and run.record["methods"]["chapter"] == CHAPTERS[notebook].version:
+            chosen.setdefault(run.model, run)
+    return _by_size(chosen.values())
+
+
+def note_sources(
+    run: Run, causal: list[StoredRun], omitted: dict[str, str], others: list[StoredRun]
+) -> None:
+    """So that the page goes stale when its sources do. The `others` need no pages of their own: this
+    run takes on the versions of their methods, and says how to make them again."""
+    for each in causal:
         run.runs_read[each.name] = file_hash(each.folder / "items.csv")
-    run.facts["stimuli"] = [Path(each["stimuli"]).name for each in compared.values()]
+    run.facts["stimuli"] = [Path(each["stimuli"]).name for each in causal]
     run.facts["left_out"] = omitted
-    results = Path(run["results"]).expanduser()
-    if borrowed := [m for m, each in compared.items() if not each.folder.is_relative_to(results)]:
-        run.remarks.append(
-            f"The runs of {literal(listed(borrowed))} are the book's published ones."
-        )
+    run.facts["made_from"] = [[each.notebook, each.record["parameters"]] for each in others]
+    for each in others:
+        for name, version in each.record["methods"].items():
+            name = f"{each.notebook} chapter" if name == "chapter" else name
+            USED_METHODS[name] = min(version, USED_METHODS.get(name, version))
 
 
-def gather(runs: dict[str, StoredRun], table: str, columns: list[str]) -> pd.DataFrame:
-    """A table of every model. `items` comes with all that the test of a reversal needs."""
-    parts = [run.table(table).assign(model=model) for model, run in runs.items()]
-    if table == "items":
-        early = "intervention == 'without last layer'"
-        parts += [run.table("variations").query(early).assign(model=m) for m, run in runs.items()]
-        columns = list(dict.fromkeys([*columns, "p_gp", "p_non_gp"]))
+def gather(runs: list[StoredRun], read: Callable[[StoredRun], pd.DataFrame]) -> pd.DataFrame:
+    """One of the functions below, for every `model`. With no runs, the table has its columns alone."""
+    parts = [read(run).assign(model=run.model) for run in runs]
     gathered = pd.concat(parts or [pd.DataFrame()], ignore_index=True)
-    return gathered.reindex(columns=["model", *columns, "repeat"]).fillna({"repeat": 0})
+    return gathered.reindex(columns=["model", *_COLUMNS[read.__name__]]).fillna({"repeat": 0})
 
 
-def models_chart(scores: pd.DataFrame, depths: pd.DataFrame) -> alt.VConcatChart:
-    """Behaviour and the held-out effect above, and where syntactic labels appear below."""
-    counts = depths.groupby(["model", "layer", "depth"], as_index=False)[["features", "syntactic"]]
-    shares = counts.mean().eval("share = syntactic / features").round(3)
-    below = (
-        alt.Chart(shares, width=554, height=170, title="Where syntactic labels appear")
-        .mark_line(point=True)
-        .encode(
-            alt.X("depth:Q", title="depth: 0 is the embedding, 1 the last layer"),
-            alt.Y("share:Q", title="share of circuit features"),
-            alt.Color("model:N", scale=colors(shares["model"]), title=None),
-            tooltip=["model", "layer", "features", "syntactic"],
-        )
+def items(run: StoredRun) -> pd.DataFrame:
+    """All that the test of a reversal needs."""
+    scores = pd.concat([run.table("items"), run.table("variations")])
+    return scores[(scores["split"] == "held_out") & scores["intervention"].isin(CLAMPS)]
+
+
+def depths(run: StoredRun) -> pd.DataFrame:
+    return run.table("depths")
+
+
+def tests(run: StoredRun) -> pd.DataFrame:
+    parts = run.table("claims").query("claim in ('K1', 'K2', 'RC8', 'RC9', 'RC10')")
+    return parts.assign(stimuli=run["stimuli"])
+
+
+def restoring(run: StoredRun) -> pd.DataFrame:
+    rows = run.table("rereading").query("version == 'garden path'")
+    own = rows.query("shown == 'nothing'")[["condition", "item", "surprisal"]]
+    rows = rows.query("through == 'restoring'").merge(
+        own, on=["condition", "item"], suffixes=("", "_own")
     )
-    above = before_and_after(scores.assign(condition=scores["condition"].map(title)), "model")
-    return alt.vconcat(above, below).resolve_scale(color="independent")
+    saved = summarize(
+        rows.eval("saved = surprisal_own - surprisal"), "saved", ["condition", "shown"]
+    )
+    changes = (
+        run.table("heads").query("shown == 'control'").groupby(["condition", "site"])["change"]
+    )
+    top = changes.mean().sort_values().groupby("condition").head(_HEADS).reset_index()
+    where = top.groupby("condition")["site"].agg(
+        heads=lambda sites: ", ".join(map(carriers.head_name, sites)),
+        depth=lambda sites: (sites.map(layer_of).mean() + 1) / run.run.facts["n_layers"],
+    )
+    return saved.join(where, "condition")
+
+
+def stream(run: StoredRun) -> pd.DataFrame:
+    rows = carriers.of_kind(run.table("patches").query("role == 'noun'"), "embed", "resid")
+    return rows.assign(depth=(rows["site"].map(layer_of) + 1) / run.run.facts["n_layers"])
+
+
+def heads(run: StoredRun) -> pd.DataFrame:
+    patches, to_verb = run.table("patches"), run.table("attention").query("role == 'verb'")
+    tops = [
+        own[(own["site"] == head) & (own["role"] == "noun")]
+        for _, own in patches.groupby("condition", sort=False)
+        for head in carriers.strongest_heads(own, "noun", _HEADS)
+    ]
+    return pd.concat(tops).merge(to_verb.drop(columns="role"))
+
+
+def sets(run: StoredRun) -> pd.DataFrame:
+    return run.table("sets")
+
+
+def features(run: StoredRun) -> pd.DataFrame:
+    copied = run.table("interchange").query("features in ('circuit', 'syntactic')")
+    return (
+        copied.merge(run.table("copies"), how="left")
+        if (run.folder / "copies.csv").exists()
+        else copied
+    )

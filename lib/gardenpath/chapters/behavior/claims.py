@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from gardenpath.claims.parts import Part, bounded, foregone, untestable
+from gardenpath.claims.parts import Part, beside_first_rule, bounded, foregone, untestable
 from gardenpath.claims.wording import listed, literal, named
 from gardenpath.data.contrasts import title
 from gardenpath.data.pairs import SIDES
@@ -60,6 +60,12 @@ def judge(run: Run, tables: Tables) -> list[Part]:
     if "prefixes" not in run.design:
         return []
     parts = behavior_claims(tables["items"], run.facts["model"])
+    if "more_verbs" in tables:  # C2 is about which verbs were picked, so it keeps to the stimuli
+        pooled = behavior_claims(
+            pd.concat([tables["items"], tables["more_verbs"]]), run.facts["model"]
+        )
+        own = [part for part in parts if part.claim == "C2"]
+        parts = beside_first_rule([part for part in pooled if part.claim != "C2"], parts) + own
     if run.has_own_stimuli:  # which need not have the paper's structures
         present = {title(condition) for condition in tables["items"]["condition"]}
         return [part for part in parts if part.structure in present]

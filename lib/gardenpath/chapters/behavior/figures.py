@@ -17,6 +17,11 @@ from gardenpath.stats.intervals import Estimate, summarize
 
 _MOST_DRAWN = 24  # conditions, regions or terms: more cannot be read, and take gigabytes to draw
 _OWN_VERSIONS = {"gp": "allows GP only", "ambiguous": "allows both", "post": "allows non-GP only"}
+_WHICH = {
+    "items": "after each version of the prefix",
+    "second_set": "on a second set of items",
+    "more_verbs": "with further model-written verbs",
+}
 _COST = "extra surprisal (bits)"
 _MARKS = "Small dots are items; large ones are means with 95% intervals."
 
@@ -44,20 +49,16 @@ def show_pairs(scores: pd.DataFrame, prefixes: pd.DataFrame) -> None:
         f"“{own[0]}”" if len(own := prefixes[name].unique()) == 1 else name
         for name in ("good", "bad")
     )
-    caption = "Right of the line, the model prefers the good continuation."
+    caption = "The log odds of the good continuation, which is the likelier right of the line."
     if len((levels := levels_of(prefixes)).columns):
         scores = _by_factors(scores, levels, "All items")[scores["version"] == "prefix"]
     elif scores["version"].nunique() > 1:
         scores = scores.assign(level=scores["version"], panel=scores["condition"])
-        caption = (
-            "A model that knows the contrast has its prefixes right of the line and their "
-            "counterfactuals left of it."
-        )
     else:
         scores = scores.assign(level=scores["condition"], panel="All items")
     scores = _drawn(scores, "panel", "level")
     axis = f"m = log p({good}) − log p({bad}), in nats"
-    chart(dots(scores, "m", "level", axis, "panel", scores), f"{caption} {_MARKS}")
+    chart(dots(scores, "m", "level", axis, "panel", scores), f"{caption} {_MARKS}", "items")
 
 
 def show_choices(run: Run, name: str, scores: pd.DataFrame) -> None:
@@ -65,9 +66,12 @@ def show_choices(run: Run, name: str, scores: pd.DataFrame) -> None:
     scores = scores.assign(verb=scores["verb"].map(_OWN_VERSIONS if run.has_own_stimuli else VERBS))
     chart(
         dots(scores, "delta_p", "verb", DELTA_P, points=scores),
-        f"Right of the line, the model prefers the GP continuation. {_MARKS}",
-        "The paper's Figure 2." if name == "items" else "These are a second set of items.",
+        f"Δp {_WHICH[name]}. Right of the line, the GP continuation is the likelier. {_MARKS}",
+        name,
+        "The paper's Figure 2." * (name == "items"),
     )
+    if name != "items":
+        return
     means = scores.groupby(["condition", "verb"], sort=False)[
         ["p_gp", "p_non_gp", "delta_p"]
     ].mean()
@@ -89,6 +93,7 @@ def show_regions(regions: pd.DataFrame, levels: pd.DataFrame) -> None:
         chart(
             lines(means, "region", "level", "surprisal (bits)", "panel", "ordinal"),
             "Mean surprisal in each region, with 95% intervals over items.",
+            "regions",
         )
     if len(shown):
         shown = shown[["condition", "cluster", "surprisal"]].assign(
@@ -97,6 +102,7 @@ def show_regions(regions: pd.DataFrame, levels: pd.DataFrame) -> None:
         chart(
             dots(shown, "surprisal", "condition", "surprisal (bits)", "panel", shown),
             f"Surprisal, region by region. The rows are {rows}. {_MARKS}",
+            "regions",
         )
 
 
@@ -143,6 +149,7 @@ def show_effects(run: Run, effects: pd.DataFrame) -> None:
         intervals(shown.assign(**rows, test=test), "row", axis, "test", panel="panel"),
         f"Each {what}, with its 95% interval over items. It is reliable if p < {ALPHA} after "
         "Holm's adjustment for all of them. The intervals are not adjusted.",
+        "simple_effects" if "at" in effects else "effects",
     )
     p_values = {name: shown[name].map("{:.2g}".format, "ignore") for name in ("p", "p_holm")}
     listing = shown.assign(effect=_estimates(shown, Estimate._fields, "+.2f"), **p_values)
@@ -164,9 +171,10 @@ def show_costs(costs: pd.DataFrame) -> None:
     shown = shown.assign(structure=shown["condition"].map(title), panel="Ambiguous minus control")
     chart(
         dots(shown, "cost", "structure", _COST, "panel", shown),
-        "Right of the line, the disambiguating word surprises the model more than in the control. "
+        "Surprisal at the disambiguating word, minus that in the control. "
         f"Small dots are the {len(shown):,} items that have full sentences; large ones are means "
         "with 95% intervals.",
+        "surprisal",
     )
 
 
@@ -174,8 +182,8 @@ def show_start_tokens(costs: pd.DataFrame) -> None:
     means = summarize(_drawn(costs, "condition"), "cost", ["condition", "start_token"])
     chart(
         intervals(means, "start_token", _COST),
-        "The same cost under each way of starting the text (`start_token`), with 95% intervals. If "
-        "the start does not matter, a panel's dots line up.",
+        "The same cost under each way of starting the text (`start_token`), with 95% intervals.",
+        "start_tokens",
     )
     spans = means.groupby("condition", sort=False)["value"].agg(["min", "max"])
     condition = (spans["max"] - spans["min"]).idxmax()

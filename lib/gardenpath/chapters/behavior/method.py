@@ -8,9 +8,11 @@ import pandas as pd
 from gardenpath import inputs
 from gardenpath.chapters.behavior.claims import ACCURACY
 from gardenpath.claims.wording import listed, literal
+from gardenpath.data.folds import subsample
 from gardenpath.data.pairs import SIDES, are_pairs
 from gardenpath.data.sentences import Sentences, full_and_control, sap_sentences
 from gardenpath.data.stimuli import version, version_names
+from gardenpath.data.verbs import in_three_versions, unseen_verbs
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.tokens import START_TOKENS
 from gardenpath.runs.own_columns import beside_own, without_own
@@ -30,6 +32,9 @@ def laid_out(
     prefixes = {"items": _each_version(given)}
     if second_set := inputs.second_set(run):
         prefixes["second_set"] = _each_version(inputs.other_items(run, second_set))
+    if not run.has_own_stimuli:
+        more = subsample(in_three_versions(unseen_verbs(given), given), run.scale.items)
+        prefixes["more_verbs"] = _each_version(more)
     if run["stimuli"] == "paper" and run["outside_data"]:  # the SAP Benchmark completes its items
         given = sap_sentences().merge(given[["condition", "item"]])
     sentences = full_and_control(given)

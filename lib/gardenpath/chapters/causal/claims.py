@@ -1,22 +1,24 @@
 """Does clamping reverse the reading (C8 to C10, R14, R15), and does the model use the features
-(I1 to I5, or P1 to P3 for minimal pairs)?"""
+(I1, or P1 to P3 for minimal pairs)?"""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from gardenpath.claims.parts import (
-    SUPPORTED,
+    UNTESTABLE,
     Part,
     at_least,
-    between,
+    beside_first_rule,
     bounded,
+    by_value_alone,
     foregone,
-    missing,
     noted,
     on_enough,
+    on_structure,
     untestable,
     with_dictionaries,
 )
@@ -29,6 +31,7 @@ from gardenpath.claims.reversal import (
 )
 from gardenpath.claims.wording import describe_shortfalls, empty_circuit, listed, literal, named
 from gardenpath.data.contrasts import is_own_label, title
+from gardenpath.data.folds import IN_SAMPLE
 from gardenpath.runs.declarations import OWN
 from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import (
@@ -45,7 +48,13 @@ PAPERS_RANDOM = "paper's random"
 SHARED = "at shared words"
 LABELLED, LABELLED_SHARED = "labelled", "labelled, at shared words"
 LABELLED_RANDOM = "random, as many as labelled"
-MOST, LITTLE, AS_GOOD = 0.5, 0.25, -0.1  # as shares of the gap
+MOST, LITTLE = 0.5, 0.25  # as shares of the gap
+CONTROLS = (PAPERS_RANDOM, "random", "permuted")
+INERT = 0.1  # the most that a random control may shift Δp, as a share of the clamps' shift
+# Wald's sequential test, of a share of 90% of draws against one of 99%. It wrongly passes the first
+# at most one time in 20, and wrongly fails the second one time in 100.
+_SHARES, _ODDS = (0.9, 0.99), (1 / 100, 20)
+_LOOKS = (32, 57, 82)  # the first numbers of draws at which it can pass, with 0, 1 and 2 misses
 
 
 def by_draw(scores: pd.DataFrame) -> pd.DataFrame:
@@ -63,12 +72,47 @@ def _against_draws(
     return rows.assign(own=sign * rows["delta_p"], targeted=sign * rows["repeat"].map(targeted))
 
 
-def _beats(claim: str, name: str, draws: pd.DataFrame) -> Part:
+def _wins(draws: pd.DataFrame) -> pd.Series:
     # A permutation can give the targeted plan itself, which rounding must not turn into a win.
     tied = np.isclose(draws["targeted"], draws["own"], rtol=1e-3, atol=0)
-    wins = draws.assign(wins=(draws["targeted"] > draws["own"]) & ~tied)
-    share = share_per_set(wins, lambda rows: rows["wins"])
+    return (draws["targeted"] > draws["own"]) & ~tied
+
+
+def _stays(draws: pd.DataFrame) -> pd.Series:
+    return draws["own"] <= 0
+
+
+def _beats(claim: str, name: str, draws: pd.DataFrame) -> Part:
+    share = share_per_set(draws, _wins)
     return at_least(claim, f"{name}: share of draws that it beats ≥ 0.95", share, 0.95)
+
+
+def rounds(run: Run) -> list[range]:
+    """The draws of a control that are made between looks. Several sets share all the draws, since
+    their interval needs them."""
+    size = run.draws(0).size
+    looks = [look for look in _LOOKS if look < size and run["repeats"] == 1]
+    return [range(*ends) for ends in pairwise([0, *looks, size])]
+
+
+def is_decided(met: pd.Series) -> bool:
+    """Whether these draws already show on which side of 95% the share that meet a rule lies."""
+    low, high = _SHARES
+    odds = (high / low) ** met.sum() * ((1 - high) / (1 - low)) ** (~met).sum()
+    return not _ODDS[0] < odds < _ODDS[1]
+
+
+def is_settled(scores: pd.DataFrame, control: str, towards_gp: bool) -> bool:
+    """Whether more draws of a control could still change its verdict, on one condition's scores."""
+    draws = _against_draws(scores, by_draw(scores), control, towards_gp)
+    if control == "permuted":
+        return is_decided(_wins(draws)) and is_decided(_stays(draws))
+    before = scores.loc[scores["intervention"] == "none", "delta_p"].mean() * (
+        1 if towards_gp else -1
+    )
+    shifts, bound = draws["own"] - before, INERT * abs(draws["targeted"].mean() - before)
+    # The mean shift, too, must be three of its standard errors from its bound.
+    return is_decided(_wins(draws)) and abs(abs(shifts.mean()) - bound) >= 3 * shifts.sem()
 
 
 def random_is_inert(
@@ -76,11 +120,11 @@ def random_is_inert(
 ) -> list[Part]:
     """C10 for the paper's control, and R14 for our matched one."""
     claim = "C10" if control == PAPERS_RANDOM else "R14"
-    text = f"{name}: random shift as a share of the targeted one, within ±0.1"
+    text = f"{name}: random shift as a share of the targeted one, within ±{INERT}"
     delta = side_by_side(scores, "intervention", "delta_p")
     share = ratio(delta, (control, "none"), ("targeted", "none"))
     parts = [
-        bounded(claim, text, share, low=-0.1, high=0.1),
+        bounded(claim, text, share, low=-INERT, high=INERT),
         _beats(claim, name, _against_draws(scores, draws, control, towards_gp)),
     ]
     if unmoved(delta):
@@ -98,7 +142,7 @@ def labels_matter(
     delta = side_by_side(scores, "intervention", "delta_p")
     lead = gap(delta, "targeted", "permuted") if towards_gp else gap(delta, "permuted", "targeted")
     draws, before = _against_draws(scores, draws, "permuted", towards_gp), mean(delta, "none")
-    stay = share_per_set(draws, lambda rows: rows["own"] <= 0)
+    stay = share_per_set(draws, _stays)
     stays = at_least("R15", f"{name}: share of draws that do not cross zero ≥ 0.95", stay, 0.95)
     if not (before.high < 0 if towards_gp else before.low > 0):
         (stays,) = untestable([stays], f"{literal(name)} has no reliable preference to keep.")
@@ -120,32 +164,28 @@ def causal_claims(
         reversals += reversal(claim, name, rows, direction)
         drawn = draws[draws["condition"] == condition]
         for control in (PAPERS_RANDOM, "random"):
-            controls += random_is_inert(name, rows, drawn, direction, control)
-        controls += labels_matter(name, rows, drawn, direction)
-    return reversals + sorted(controls, key=lambda part: part.claim)
+            controls += on_structure(random_is_inert(name, rows, drawn, direction, control), name)
+        controls += on_structure(labels_matter(name, rows, drawn, direction), name)
+    first = [
+        by_value_alone(p) if p.bounds[0] == 0.95 and p.verdict != UNTESTABLE else p
+        for p in controls
+    ]
+    return reversals + beside_first_rule(sorted(controls, key=lambda part: part.claim), first)
 
 
 def _shares(name: str, copied: pd.DataFrame) -> list[Part]:
     wide = side_by_side(copied, "features", "moved")
     wide["gap"] = side_by_side(copied, "features", "gap")["syntactic"]
-
-    def lead_over(rival: str) -> Estimate:
-        return ratio(wide, ("syntactic", rival), "gap")
-
-    carried, early = (ratio(wide, plan, "gap") for plan in ("syntactic", "without last layer"))
-    tests = [
-        ("I1", "share of the gap carried", carried, MOST),
-        ("I1", "that, minus the share of random active features", lead_over("random"), LITTLE),
-        ("I2", "share carried without the last layer", early, MOST),
-        ("I3", "share, syntactic minus the circuit's other features", lead_over("other"), 0),
-        ("I4", "share, syntactic features minus DAS", lead_over("DAS"), AS_GOOD),
-    ]
+    carried, lead = (ratio(wide, moved, "gap") for moved in ("syntactic", ("syntactic", "random")))
     parts = [
-        bounded(claim, f"{name}: {text} > {least}".replace("> -", "> −"), estimate, low=least)
-        for claim, text, estimate, least in tests
+        bounded("I1", f"{name}: share of the gap carried > {MOST}", carried, low=MOST),
+        bounded(
+            "I1",
+            f"{name}: that, minus the share of random active features > {LITTLE}",
+            lead,
+            low=LITTLE,
+        ),
     ]
-    if between(ratio(wide, "DAS", "gap"), low=LITTLE) != SUPPORTED:
-        parts[-1] = foregone(parts[-1], f"{literal(name)}: DAS carries too little to be a rival.")
     if wide["syntactic"].abs().max() < 1e-4:
         return untestable(parts, f"{literal(name)}: no syntactic feature was there to copy.")
     if mean(wide, "gap").low <= 0:
@@ -153,27 +193,9 @@ def _shares(name: str, copied: pd.DataFrame) -> list[Part]:
     return parts
 
 
-def _specificity(name: str, numbers: pd.DataFrame, carried: Estimate) -> Part:
-    text = f"{name}: share of the noun's number carried, within ±{LITTLE}"
-    if numbers.empty:
-        return missing("I5", text, f"{literal(name)}: no item's noun has a distinct plural.")
-    part = bounded("I5", text, ratio(numbers, "moved", "gap"), low=-LITTLE, high=LITTLE)
-    if mean(numbers, "gap").low <= 0:
-        return untestable([part], f"{literal(name)}: the model does not reliably track number.")[0]
-    if not carried.low > LITTLE:
-        return foregone(part, f"{literal(name)}: the copy carries little of anything.")
-    return part
-
-
-def interchange_claims(copied: pd.DataFrame, numbers: pd.DataFrame) -> list[Part]:
-    """`numbers` is the syntactic features' interchange between plural and singular nouns."""
-    parts = []
-    for condition, rows in copied.groupby("condition", sort=False):
-        name, own = title(str(condition)), numbers[numbers["condition"] == condition]
-        shares = _shares(name, rows)
-        shares.append(_specificity(name, own, shares[0].estimate))
-        parts += [replace(part, structure=name) for part in shares]
-    return sorted(parts, key=lambda part: part.claim)
+def interchange_claims(copied: pd.DataFrame) -> list[Part]:
+    groups = copied.groupby(copied["condition"].map(title), sort=False)
+    return [p for name, rows in groups for p in on_structure(_shares(str(name), rows), str(name))]
 
 
 def _pair_shares(name: str, copied: pd.DataFrame) -> list[Part]:
@@ -218,19 +240,16 @@ def _with_labels(run: Run) -> str:
     return f"labelled {quoted}" if 0 < len(names) <= 4 else "that have your labels"
 
 
-def describe_copies(run: Run, copied: pd.DataFrame, numbers: pd.DataFrame) -> list[str]:
+def describe_copies(run: Run, copied: pd.DataFrame) -> list[str]:
     lines, where = [], "the last region's" if "regions" in run.design else "the noun's"
     which = f"features {_with_labels(run)}" if run.facts.get("own_labels") else "syntactic features"
     for condition, rows in copied.groupby("condition", sort=False):
         shares = {name: ratio(own, "moved", "gap") for name, own in rows.groupby("features")}
-        number = ratio(numbers[numbers["condition"] == condition], "moved", "gap")
         lines.append(
             f"{named(str(condition))}: copying {where} {which} between the two unambiguous "
             f"versions carries {shares['syntactic']:z.0%} of the gap between them, against "
             f"{shares['random']:z.0%} for random features."
         )
-        if pd.notna(number.value):
-            lines[-1] += f" Of the noun's number, it carries {number:z.0%}."
     return lines
 
 
@@ -322,7 +341,7 @@ def judge(run: Run, tables: Tables) -> list[Part]:
     if "pairs" in run.design:
         parts += pair_claims(tables["interchange"])
     else:
-        parts += interchange_claims(tables["interchange"], tables["number"])
+        parts += interchange_claims(tables["interchange"])
     parts = with_dictionaries(run, parts)
     if in_sample(run):
         return noted(parts, "In sample: the features were chosen on these items.")
@@ -340,13 +359,14 @@ def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
     lines += cancelled.values()
     lines += [empty_circuit(condition, "threshold") for condition in run.facts["empty_circuits"]]
     for name, rows in tables["second_set"].groupby("half") if "second_set" in tables else ():
-        lines += [f"On the `{name}` items, {line}" for line in describe_reversals(rows)]
+        found = "" if name == IN_SAMPLE else ", with features found on all of the others"
+        lines += [f"On the `{name}` items{found}, {line}" for line in describe_reversals(rows)]
     if "pairs" in run.design:  # their main test is the interchange
         clamped = [f"Under clamps, {line}" for line in lines]
         lines = describe_pair_copies(run, tables["interchange"], tables["copies"]) + clamped
     else:
-        lines += describe_copies(run, tables["interchange"], tables["number"])
+        lines += describe_copies(run, tables["interchange"])
     if "audit" in tables:  # beside the test of the labels
         first = len(run.facts["conditions"]) if "pairs" in run.design else len(lines)
         lines.insert(first, describe_audit(tables["audit"]))
-    return lines + describe_shortfalls(parts)
+    return lines + describe_shortfalls(run, parts)

@@ -40,7 +40,7 @@ def probabilities_chart(scores: pd.DataFrame) -> alt.ConcatChart:
         tooltip = ["intervention", "reading", "value"]
         bars = base.mark_bar().encode(alt.X("value:Q", title="probability"), color, tooltip=tooltip)
         rules = base.mark_rule().encode(x="low:Q", x2="high")
-        return alt.LayerChart(layer=[bars, rules], height=165)
+        return alt.LayerChart(layer=[bars, rules], height=190)
 
     return panels(
         _by_reading(scores[scores["intervention"].isin(INTERVENTIONS)], "intervention"),

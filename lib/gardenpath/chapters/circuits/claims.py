@@ -1,12 +1,14 @@
-"""C4 to C7 and R21, beside what the paper reports about its circuits."""
+"""C4 to C7, beside what the paper reports about its circuits."""
 
 import pandas as pd
 
 from gardenpath.circuits.attribution import ERROR
 from gardenpath.circuits.faithfulness import AT_THRESHOLD
+from gardenpath.circuits.labels import HIGH_LAYERS, LOW_LAYERS
 from gardenpath.claims.parts import (
     Part,
     at_least,
+    beside_first_rule,
     bounded,
     noted,
     on_enough,
@@ -14,13 +16,13 @@ from gardenpath.claims.parts import (
     with_dictionaries,
 )
 from gardenpath.claims.wording import describe_shortfalls, empty_circuit, named
-from gardenpath.data.contrasts import LEXICAL, SYNTACTIC, reading_of, title
+from gardenpath.data.contrasts import SYNTACTIC, UNCLEAR, reading_of, title
 from gardenpath.runs.model_names import GEMMA, PYTHIA
 from gardenpath.runs.parameters import PAPER_THRESHOLD
 from gardenpath.runs.run import Run, Tables
-from gardenpath.sites import layer_of
 from gardenpath.stats.intervals import (
     POSITIVE,
+    PROPORTION,
     gap,
     mean,
     per_set,
@@ -40,38 +42,40 @@ PAPER = {
 NEAR_ZERO = 0.5  # a denominator of F below this many logits makes the item's ratio unstable
 
 
-def in_lowest_third(site: str, n_layers: int) -> bool:
-    return layer_of(site) < n_layers / 3
+AUTHORS, OURS = "the authors' labels", "our labeller"
 
 
-def _words_then_syntax(
-    claim: str, features: pd.DataFrame, labels: str, n_layers: int
-) -> list[Part]:
-    low = features.loc[[in_lowest_third(site, n_layers) for site in features["site"]]]
-    high = features[features["site"].map(layer_of).astype(int) >= n_layers / 2]
-    words = share_per_set(low, lambda rows: rows[labels].isin(LEXICAL))
-    syntax = share_per_set(high, lambda rows: rows[labels].isin(SYNTACTIC))
-    return [
-        bounded(claim, "share of word detectors in the lowest third > 0.5", words, low=0.5),
-        bounded(claim, "share of syntactic labels in the upper half > 0.5", syntax, low=0.5),
-    ]
-
-
-def shape_claims(nodes: pd.DataFrame, n_layers: int) -> list[Part]:
-    """C5, C6 and, given a `wider_label`, R21, on the NP/Z and NP/S circuits together."""
-    features = nodes[nodes["condition"].isin(["NPZ", "NPS"]) & (nodes["feature"] != ERROR)]
-    read = features.assign(reading=features["label"].map(reading_of))
-    agree = share_per_set(
-        read[read["reading"] != "neither"],
-        lambda rows: (rows["effect"] < 0) == (rows["reading"] == "GP"),
-    )
-    parts = _words_then_syntax("C5", features, "label", n_layers)
-    parts.append(
-        at_least("C6", "share of reading-specific nodes with the expected sign ≥ 0.8", agree, 0.8)
-    )
-    if "wider_label" in features:
-        parts += _words_then_syntax("R21", features, "wider_label", n_layers)
+def _words_then_syntax(shares: pd.DataFrame, source: str) -> list[Part]:
+    parts = []
+    for band, kind in ((LOW_LAYERS, "words"), (HIGH_LAYERS, "syntax")):
+        own = shares[(shares[["source", "band", "kind"]] == (source, band, kind)).all(axis=1)]
+        share = per_set(own, lambda rows: rows["share"].mean(), PROPORTION)
+        text = f"By {source}, the share of features for {kind} in the {band} > 0.5"
+        parts.append(bounded("C5", text, share, low=0.5))
     return parts
+
+
+def depth_claim(shares: pd.DataFrame) -> list[Part]:
+    """Our labeller has no label for nouns, verbs or clauses as such, so it cannot judge C5."""
+    ours = _words_then_syntax(shares, OURS)
+    if AUTHORS in set(shares["source"]):
+        return beside_first_rule(_words_then_syntax(shares, AUTHORS), ours)
+    why = f"Needs the authors' labels, which are for {PYTHIA} and {GEMMA}: add `-p outside_data True`."
+    return untestable(ours, why, analogue=True)
+
+
+def with_expected_signs(nodes: pd.DataFrame) -> pd.DataFrame:
+    """The NP/Z and NP/S nodes whose label belongs to a reading, and whether each one `agrees`."""
+    read = nodes.assign(reading=nodes["label"].map(reading_of))
+    read = read[read["condition"].isin(["NPZ", "NPS"]) & (read["reading"] != "neither")]
+    return read.assign(agrees=(read["effect"] < 0) == (read["reading"] == "GP"))
+
+
+def sign_claim(nodes: pd.DataFrame) -> Part:
+    agree = share_per_set(with_expected_signs(nodes), lambda rows: rows["agrees"])
+    return at_least(
+        "C6", "share of reading-specific nodes with the expected sign ≥ 0.8", agree, 0.8
+    )
 
 
 def size_claims(
@@ -142,15 +146,20 @@ def is_about_the_paper(run: Run) -> bool:
     return "prefixes" in run.design and bool({"NPZ", "NPS"} & set(run.facts["conditions"]))
 
 
+def has_authors_labels(run: Run) -> bool:
+    may_download = run["outside_data"] or "paper" in (run["stimuli"], run["labels"])
+    return may_download and run.facts["model"] in PAPER
+
+
 def judge(run: Run, tables: Tables) -> list[Part]:
     if not is_about_the_paper(run):
         return []
     nodes, published = tables["nodes"], run["dictionaries"] == "published"
-    parts = shape_claims(nodes, run.facts["n_layers"])
+    parts = [sign_claim(nodes)]
     if published or not run.has_own_stimuli:
         curves, model = tables["faithfulness"], run.facts["model"]
         parts = size_claims(nodes, curves, model, published, run["node_threshold"]) + parts
-    return with_dictionaries(run, parts)
+    return with_dictionaries(run, parts) + depth_claim(tables["label_shares"])
 
 
 def _carried(curves: pd.DataFrame) -> str:
@@ -175,12 +184,19 @@ def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
         elif "pairs" in run.design:
             lines.append(f"{opening}s that differ between the two prefixes. {_carried(curves)}")
         else:
-            f = faithfulness_table(curves).set_index("ablation").loc["zero", "F, ratio of means"]
+            f = faithfulness_table(curves).set_index("ablation").loc["zero", "F, mean of ratios"]
             kinds = "" if run.has_own_stimuli else f", of which {syntactic:.0f} are syntactic"
-            lines.append(f"{opening} nodes{kinds}. Its faithfulness is {f!s}.")
+            lines.append(
+                f"{opening} nodes{kinds}. Its faithfulness, as the paper defines it, is {f!s}."
+            )
     if "pairs" not in run.design:
         lines.append("A faithfulness of 1 would explain the whole preference on held-out items.")
+    if is_about_the_paper(run) and not run.has_own_stimuli and len(features):
+        lines.append(
+            f"Our labeller leaves {features['label'].eq(UNCLEAR).mean():.0%} of these features "
+            "unclear, and has no label for nouns, verbs or clauses as such."
+        )
     if len(exact := tables["exact"]) > 2:
         r = exact["estimated_effect"].corr(exact["exact_effect"])
         lines.append(f"Estimated and exact effects of the top nodes correlate at r = {r:.2f}.")
-    return lines + describe_shortfalls(parts)
+    return lines + describe_shortfalls(run, parts)

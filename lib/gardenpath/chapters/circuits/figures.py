@@ -1,7 +1,7 @@
 """A circuit's diagram and graph, and the summaries of its faithfulness."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import altair as alt
 import ipywidgets as widgets
@@ -265,10 +265,3 @@ def circuit_sizes(
         theirs = authors.loc[authors["condition"] == condition, NODE].drop_duplicates()
         sizes["also in the authors' files"] = len(found.merge(theirs))
     return sizes
-
-
-def word_detector_shares(nodes: pd.DataFrame, sites: Sequence[str]) -> pd.DataFrame:
-    features = nodes[nodes["site"].isin(sites) & (nodes["feature"] != ERROR)]
-    shares = features[["label", "wider_label"]].isin(LEXICAL).groupby(features["site"]).mean()
-    shares = shares.set_axis(["from the treebank", "with the model's own text"], axis=1)
-    return shares.reindex(sites).dropna().reset_index()

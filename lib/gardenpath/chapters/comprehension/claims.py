@@ -2,7 +2,15 @@
 
 import pandas as pd
 
-from gardenpath.claims.parts import Part, bounded, combine, foregone, untestable
+from gardenpath.claims.parts import (
+    Part,
+    beside_first_rule,
+    bounded,
+    by_bounds_alone,
+    combine,
+    foregone,
+    untestable,
+)
 from gardenpath.claims.wording import listed, named
 from gardenpath.data.contrasts import title
 from gardenpath.runs.model_names import GEMMA, PYTHIA
@@ -36,7 +44,8 @@ def comprehension_claims(answers: pd.DataFrame, model: str) -> list[Part]:
             parts.append(bounded("C18", f"{name} > 0.5", accuracy, low=0.5))
     if model == PYTHIA:
         gemma = Part("C18", "Gemma is above chance", combine(part.verdict for part in parts))
-        return parts + untestable([gemma], _NEEDS_GEMMA, analogue=True)
+        needs_gemma = untestable([gemma], _NEEDS_GEMMA, analogue=True)
+        return beside_first_rule(parts + needs_gemma, by_bounds_alone(parts) + needs_gemma)
     return parts if model == GEMMA else untestable(parts, _NEEDS_GEMMA, True)
 
 
@@ -67,9 +76,11 @@ def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
             "After a garden path, the model does not rank true above false better than chance."
         )
     if ranked := _ranked(controls):
-        opening += f" On the unambiguous controls it does so on {listed(ranked)}."
+        opening += f" On the unambiguous controls, it beats chance on {listed(ranked)}."
     elif len(controls):
-        opening += " On the unambiguous controls it does so on no structure."
+        opening += (
+            " On the unambiguous controls, it does not reliably beat chance in any structure."
+        )
     lines = [
         opening,
         f"Accuracy on garden-path sentences is {mean(ambiguous, 'correct'):.0%}, "

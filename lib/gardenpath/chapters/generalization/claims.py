@@ -23,11 +23,11 @@ def generalization_claims(scores: pd.DataFrame, towards_gp: Mapping[str, bool]) 
 
 
 def _unrandom(tables: Tables) -> pd.DataFrame:
-    return tables["items"].query("intervention != 'random'").eval("delta_p = p_gp - p_non_gp")
+    return tables["items"].query("intervention != 'random'")
 
 
 def judge(run: Run, tables: Tables) -> list[Part]:
-    scores = _unrandom(tables).query("set in ('generated', 'SAP')")
+    scores = _unrandom(tables)
     towards_gp = {name: contrast.towards_gp for name, contrast in CONTRASTS.items()}
     return with_dictionaries(run, generalization_claims(scores, towards_gp))
 

@@ -34,16 +34,6 @@ def slowdowns() -> pd.DataFrame:
     return word_slowdowns().groupby(["condition", "item"], as_index=False)[["slowdown"]].sum()
 
 
-def human_continuations() -> pd.DataFrame:
-    """`took_gp`: the share of people who went on from each prefix with its garden-path reading.
-
-    The file gives the opposite: the benchmark's own analysis plots it as the bias towards a clause,
-    an intransitive verb or a reduced relative. Items that were not normed are left out.
-    """
-    table = _keyed(pd.read_csv(fetch("sapbenchmark/SI/Additional analysis/verbbias.csv")))
-    return table[["condition", "item"]].assign(took_gp=1 - table["cloze_SZMbias"]).dropna()
-
-
 ALL = "all, pooled"
 _POWER = 0.8
 
@@ -91,8 +81,14 @@ def limits_table(words: pd.DataFrame, clusters: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_people(predictors: pd.DataFrame) -> pd.DataFrame:
-    """Each item's predictors, beside people's `slowdown` and the share who `took_gp`."""
-    return predictors.merge(slowdowns()).merge(human_continuations(), how="left")
+    """Each item's predictors, beside people's `slowdown`."""
+    return predictors.merge(slowdowns())
+
+
+def with_three_words(sap: pd.DataFrame) -> pd.DataFrame:
+    """The prefixes, with the turning word and the next two as their one continuation."""
+    words = zip(sap["sentence_full"].str.split(), sap["text"].str.split().str.len(), strict=True)
+    return sap.assign(continuations=[(" " + " ".join(own[n : n + 3]),) for own, n in words])
 
 
 def balance(

@@ -1,102 +1,114 @@
-"""C13 to C17, and R22: what do parse probes make of a garden path?"""
+"""C13 to C17: what do parse probes make of a garden path?"""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
-from gardenpath.claims.parts import Part, at_least, bounded, noted, on_enough, with_dictionaries
+from gardenpath.claims.parts import (
+    Part,
+    at_least,
+    beside_first_rule,
+    bounded,
+    by_bounds_alone,
+    by_value_alone,
+    foregone,
+    missing,
+    on_enough,
+    on_structure,
+    with_dictionaries,
+    with_substitute,
+)
 from gardenpath.claims.reversal import READINGS, weaker_reading_lives
 from gardenpath.claims.wording import describe_shortfalls, literal, named
 from gardenpath.data.contrasts import title
+from gardenpath.probes.readout import INTEGRATED, within_reach
 from gardenpath.runs.run import Run, Tables
 from gardenpath.sites import layer_of
 from gardenpath.stats.intervals import (
     PROPORTION,
     SIGNED_UNIT,
     Estimate,
-    across_sets,
-    correlation,
+    mean,
     per_set,
-    share_per_set,
+    ratio,
 )
 
-INTEGRATED = "AtP-IG on probabilities"  # the paper's method, of the two in a recall table
 _PREFERRED = {"NPZ": "GP", "NPS": "non-GP"}
+_UNAMBIGUOUS = (("NPZ", "gp", "GP"), ("NPS", "gp", "GP"), ("NPS", "post", "non-GP"))
 
 
-def _count_probes(actions: pd.DataFrame, meets: Callable[[pd.DataFrame], pd.Series]) -> Estimate:
-    """`meets` takes one seed's rows, and says yes or no for each site."""
-    sites = actions["site"].nunique()
-    # Rounding makes a whole count whole again, since it may be exactly what a claim needs.
-    return Estimate(*(round(share * sites, 9) for share in share_per_set(actions, meets)))
+def _count_probes(rows: pd.DataFrame, column: str, least: float) -> Estimate:
+    """How many sites' means pass `least`: from those that reliably do, to those that may."""
+    means = [mean(own, column) for _, own in rows.groupby("site")]
+    return Estimate(
+        sum(own.value > least for own in means),
+        sum(own.low > least for own in means),
+        sum(not own.high <= least for own in means),
+    )
 
 
-def _keep_both(actions: pd.DataFrame) -> pd.Series:
-    weaker = actions[READINGS].min(axis=1).groupby(actions["site"].to_numpy()).mean()
-    return weaker > 0.1
+def _leaning(actions: pd.DataFrame, condition: str, verb: str, reading: str) -> Estimate:
+    rows = actions[(actions["condition"] == condition) & (actions["verb"] == verb)]
+    lean = (rows["GP"] - rows["non-GP"]) * (1 if reading == "GP" else -1)
+    return _count_probes(rows.assign(lean=lean), "lean", 0)
 
 
-def action_claims(actions: pd.DataFrame) -> list[Part]:
+def _early(actions: pd.DataFrame) -> tuple[pd.DataFrame, str, int]:
     """The paper leaves its last probe out of C13 and C14, and allows one more to differ."""
     sites = list(actions["site"].unique())
     early = actions[actions["site"].isin(sites[:-1])]
-    needed = max(len(sites) - 2, 1)
-    tally = f"probes, of the first {len(sites) - 1},"
+    return early, f"probes, of the first {len(sites) - 1},", max(len(sites) - 2, 1)
 
-    def leaning(table: pd.DataFrame, condition: str, verb: str, reading: str) -> Estimate:
-        def leans(rows: pd.DataFrame) -> pd.Series:
-            return rows.groupby("site")[READINGS].mean().idxmax(axis=1) == reading
 
-        own = table[(table["condition"] == condition) & (table["verb"] == verb)]
-        return _count_probes(own, leans)
-
-    parts = []
+def agreement_claim(actions: pd.DataFrame) -> list[Part]:
+    (early, tally, needed), parts = _early(actions), []
     for condition, reading in _PREFERRED.items():
-        name, rows = title(condition), early[early["condition"] == condition]
-        count = leaning(early, condition, "ambiguous", reading)
-        text = f"{name}: {tally} that lean {reading} ≥ {needed}"
-        parts += on_enough([at_least("C13", text, count, needed)], rows)
-        if len(rows):
-            ambiguous = rows[rows["verb"] == "ambiguous"]
-            keeping = _count_probes(ambiguous, _keep_both)
-            text = f"{name}: {tally} whose weaker reading averages over 0.1 ≥ {needed}"
-            parts += on_enough([at_least("C14", text, keeping, needed)], rows)
-            long = rows.melt(list(rows.columns.drop(READINGS)), READINGS, "reading", "p")
-            parts.append(weaker_reading_lives("C14", condition, long, "p"))
-    most = len(sites) // 2 + 1
-    for condition, verb, reading in (
-        ("NPZ", "gp", "GP"),
-        ("NPS", "gp", "GP"),
-        ("NPS", "post", "non-GP"),
+        text = f"{title(condition)}: {tally} that lean {reading} ≥ {needed}"
+        part = at_least("C13", text, _leaning(early, condition, "ambiguous", reading), needed)
+        parts += on_enough([part], early[early["condition"] == condition])
+    return beside_first_rule(parts, list(map(by_value_alone, parts)))
+
+
+def both_readings_claim(actions: pd.DataFrame) -> list[Part]:
+    (early, tally, needed), parts = _early(actions), []
+    for key, rows in early[early["condition"].isin(list(_PREFERRED))].groupby(
+        "condition", sort=False
     ):
-        text = f"{title(condition)}, {reading}-only verbs: probes of {len(sites)} that are right ≥ {most}"
-        right = at_least("C15", text, leaning(actions, condition, verb, reading), most)
-        parts += on_enough([right], actions[actions["condition"] == condition])
-    return sorted(parts, key=lambda part: part.claim)
+        name, ambiguous = title(str(key)), rows[rows["verb"] == "ambiguous"]
+        keeping = _count_probes(ambiguous.assign(p=ambiguous[READINGS].min(axis=1)), "p", 0.1)
+        text = f"{name}: {tally} whose weaker reading averages over 0.1 ≥ {needed}"
+        parts += on_structure(on_enough([at_least("C14", text, keeping, needed)], rows), name)
+        long = rows.melt(list(rows.columns.drop(READINGS)), READINGS, "reading", "p")
+        parts.append(weaker_reading_lives("C14", str(key), long, "p"))
+    return parts
 
 
-def item_claims(actions: pd.DataFrame, scores: pd.DataFrame) -> list[Part]:
-    """From one site's actions and the model's own scores, both on ambiguous prefixes."""
-    table = actions.merge(scores).eval("lean = GP - `non-GP`")
-    return [
-        bounded(
-            "R22",
-            f"{title(str(condition))}: r between the {site} probe's lean and m > 0",
-            correlation(rows, "lean", "m"),
-            low=0,
-        )
-        for (condition, site), rows in table.groupby(["condition", "site"], sort=False)
-    ]
+def unambiguous_claim(actions: pd.DataFrame) -> list[Part]:
+    """An embedding holds the word and nothing of its context, so its probe is the control."""
+    sites, parts = actions["site"].nunique(), []
+    for condition, verb, reading in _UNAMBIGUOUS:
+        name, most = f"{title(condition)}, {reading}-only verbs", sites // 2 + 1
+        text = f"{name}: probes of {sites} that are right ≥ {most}"
+        part = at_least("C15", text, _leaning(actions, condition, verb, reading), most)
+        parts += on_enough([part], actions[actions["condition"] == condition])
+    first = list(map(by_value_alone, parts))
+    bare = actions[actions["site"] == "embed"]
+    if all(_leaning(bare, *case).value for case in _UNAMBIGUOUS):
+        why = "A probe on bare embeddings is right too, so this shows only that the verbs differ."
+        parts = [foregone(part, why) for part in parts]
+    return beside_first_rule(parts, first)
 
 
-def last_probe_claim(uas: pd.DataFrame, n_layers: int) -> list[Part]:
-    """`uas` is indexed by site, with a column for each seed."""
-    last, margins = f"resid_{n_layers - 1}", []
-    for _, own in uas.drop("embed", errors="ignore").items():
-        margins.append(own.get(last, float("nan")) - own.drop(last, errors="ignore").min())
-    text = "its UAS minus the lowest other block's < 0"
-    return [bounded("C16", text, across_sets(margins, SIGNED_UNIT), high=0)]
+def last_probe_claim(parses: pd.DataFrame, n_layers: int) -> list[Part]:
+    """The paper compares the blocks, so the embedding is left out."""
+    last, text = f"resid_{n_layers - 1}", "its UAS minus the lowest other block's < 0"
+    wide = parses.pivot_table("directed", ["cluster", "repeat", "words"], "site")
+    others = wide.drop(columns=["embed", last], errors="ignore")
+    if last not in wide or others.columns.empty:
+        return [missing("C16", text, "The last block and another one must both be probed.")]
+    margins = ratio(wide.reset_index(), (last, str(others.sum().idxmin())), "words")
+    part = bounded("C16", text, margins, high=0)
+    return beside_first_rule([part], [bounded("C16", text, Estimate.exact(margins.value), high=0)])
 
 
 def recall_claims(recall: pd.DataFrame, n_layers: int) -> list[Part]:
@@ -127,19 +139,20 @@ def _best_on_ambiguous(tables: Tables) -> pd.DataFrame:
 
 
 def judge(run: Run, tables: Tables) -> list[Part]:
-    n_layers = run.facts["n_layers"]
-    parts = action_claims(tables["actions"])
-    if "seeds" in tables:  # results of version 0.2 lack it
-        uas = tables["seeds"].pivot_table("uas", "site", "repeat")
-        parts += last_probe_claim(uas, n_layers)
-    if run["probes"] == "local":
-        trees = literal(Path(run["treebank"]).name)
-        analogue = "An analogue of the paper's test, with probes retrained on"
-        parts = noted(
-            parts, f"{'The probes were trained on' if run.has_own_stimuli else analogue} {trees}."
-        )
-    parts += item_claims(_best_on_ambiguous(tables), tables["scores"])
-    return parts + with_dictionaries(run, recall_claims(tables["recall"], n_layers))
+    n_layers, actions, recall = run.facts["n_layers"], tables["actions"], tables["recall"]
+    first = [
+        by_value_alone(part) if part.bounds[0] else by_bounds_alone([part])[0]
+        for part in both_readings_claim(actions)
+    ]
+    with_more = pd.concat([actions, tables.get("more_verbs")])
+    parts = agreement_claim(actions) + beside_first_rule(both_readings_claim(with_more), first)
+    parts += unambiguous_claim(actions) + last_probe_claim(tables["parses"], n_layers)
+    shared = recall_claims(within_reach(recall), n_layers)
+    parts += with_dictionaries(run, beside_first_rule(shared, recall_claims(recall, n_layers)))
+    if run["probes"] != "local":
+        return parts
+    trees = literal(Path(run["treebank"]).name)
+    return with_substitute(parts, f"smaller probes, trained here on the `{trees}` treebank")
 
 
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
@@ -154,4 +167,4 @@ def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
             f"{named(str(condition))}: that probe gives the GP parse {rows['GP'].mean():.2f} "
             f"and the non-GP parse {rows['non-GP'].mean():.2f}."
         )
-    return lines + describe_shortfalls(parts)
+    return lines + describe_shortfalls(run, parts)

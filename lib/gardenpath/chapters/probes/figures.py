@@ -61,5 +61,5 @@ def recall_chart(recall: pd.DataFrame) -> alt.ConcatChart:
     groups = pd.concat([recall, chance]).groupby(["condition", "method", "site"], sort=False)
     shown = groups["recall"].agg(value="mean", sets=list).reset_index()
     shown = shown.sort_values("site", key=lambda names: names.map(site_order), kind="stable")
-    axis = "recall (share of features)"
+    axis = "recall among reachable features"
     return lines(shown, "site", "method", axis, x_type="ordinal", y_domain=(0, 1))

@@ -1,54 +1,91 @@
-"""Model-written verbs that range from needing an object to refusing one, in neutral frames,
-and the features' course through a whole sentence."""
+"""What the chapter scores after a prefix, and the forces that it scores them under."""
 
+from collections.abc import Mapping
+from typing import Any
+
+import inflect
+import numpy as np
 import pandas as pd
 
-from gardenpath.circuits.activity import group_activity
-from gardenpath.data.contrasts import TURN
-from gardenpath.data.stimuli import as_items, spaced
+from gardenpath.circuits.interchange import Copier
+from gardenpath.data.roles import has_own_roles
+from gardenpath.data.stimuli import version
 from gardenpath.models.language_model import LanguageModel
-from gardenpath.models.prompts import KEYS
-from gardenpath.runs.files import shipped
+from gardenpath.models.prompts import KEYS, batches, encode, with_keys
+from gardenpath.models.scoring import read_out
 from gardenpath.saes.store import Dictionaries
 
-TIMELINE = ("verb", "determiner", "noun", *TURN)
+POLES = {"gp": "gp", "non-gp": "post"}  # each forced reading, and the version that has only it
+_ANY_NUMBER = {"the", "my", "your", "his", "her", "its", "our", "their"}
+_SINGULAR_ENDINGS = ("ss", "is", "us")  # which inflect takes for plurals
 
 
-def graded_verbs() -> pd.DataFrame:
-    """Each verb in each of its structure's frames, as items. A verb's items form a cluster."""
-    folder = shipped("data_csv") / "readings"
-    table = pd.read_csv(folder / "verbs.csv").merge(pd.read_csv(folder / "frames.csv"))
-    table["item"] = (table.groupby("condition").cumcount() + 1).astype("str")
-    text = table["before"] + " " + table["verb"] + " " + table["after"]
-    return as_items(table.assign(sentence_ambiguous=text, after_verb=2))
-
-
-def at_the_verb(items: pd.DataFrame) -> pd.DataFrame:
-    """The same items cut after the verb, where m is the model's own bias towards an object."""
-    endings = zip(
-        items["with_object"].map(spaced), items["without_object"].map(spaced), strict=True
-    )
-    return items.assign(
-        text=items["before"] + " " + items["verb"],
-        roles=[roles[:-2] for roles in items["roles"]],
-        continuations=list(endings),
-    )
-
-
-def word_by_word(
-    lm: LanguageModel, saes: Dictionaries, items: pd.DataFrame, nodes: pd.DataFrame
-) -> pd.DataFrame:
-    """Follow the nodes' features through each full sentence, wherever they were found."""
-    full = items["sentence_full"]
-    roles = [
-        (*prefix, *TURN, *["rest"] * len(text))
-        for prefix, text in zip(items["roles"], full, strict=True)
+def with_turning_word(items: pd.DataFrame) -> pd.DataFrame:
+    """The continuations become the GP one, and the word that rules that reading out."""
+    endings = [
+        (own[0], f" {ending.split()[0]}" if ending else own[-1])
+        for own, ending in zip(items["continuations"], items["ending"], strict=True)
     ]
-    sentences = items.assign(text=full, roles=roles, continuations=[(" A", " The")] * len(items))
-    features = nodes.drop(columns="role").drop_duplicates()
-    everywhere = pd.DataFrame({"role": TIMELINE}).merge(features, how="cross")
-    table = group_activity(lm, saes, sentences, everywhere, ["reading", "role"])
-    present = sentences.assign(
-        role=[own[: len(text.split())] for own, text in zip(roles, full, strict=True)]
+    return items.assign(continuations=endings)
+
+
+def _by_continuation(forced: pd.DataFrame, *names: str) -> pd.DataFrame:
+    """One row an item and force. Numbered forces are draws of the `random` one, and are averaged."""
+    kinds = forced["forced"].map(lambda name: name if isinstance(name, str) else "random")
+    wide = forced.assign(forced=kinds).pivot_table(
+        "surprisal", [*KEYS, "forced"], "continuation", sort=False
     )
-    return table.merge(present[[*KEYS, "role"]].explode("role").drop_duplicates())
+    return wide.set_axis(names, axis=1).reset_index()
+
+
+def as_commitment(forced: pd.DataFrame) -> pd.DataFrame:
+    table = _by_continuation(forced, "gp_surprisal", "surprisal")
+    return table[[*KEYS, "forced", "surprisal", "gp_surprisal"]]
+
+
+def _plural_text(english: inflect.engine, text: str, roles: tuple[str, ...]) -> str | None:
+    *words, noun = text.split()
+    if "determiner" not in roles or words[roles.index("determiner")].lower() not in _ANY_NUMBER:
+        return None
+    if not noun.isalpha() or (english.singular_noun(noun) and not noun.endswith(_SINGULAR_ENDINGS)):
+        return None
+    plural = english.plural_noun(noun)
+    return None if plural == noun else " ".join([*words, plural])
+
+
+def in_both_numbers(items: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """The prefixes with a plural noun and with their own, before *were* and *was*, and the keys of
+    those whose noun has a distinct plural. The others stay as they are."""
+    english, singular = (
+        inflect.engine(),
+        items.assign(continuations=[(" were", " was")] * len(items)),
+    )
+    texts = [_plural_text(english, *pair) for pair in items[["text", "roles"]].to_numpy()]
+    plural = pd.Series(None if has_own_roles(items) else texts, items.index, "str")
+    return singular.assign(text=plural.fillna(items["text"])), singular, items[plural.notna()][KEYS]
+
+
+def agreement(plural: pd.DataFrame, singular: pd.DataFrame) -> pd.DataFrame:
+    """From both numbers' surprisal under the same forces."""
+    many, one = (_by_continuation(own, "were", "was") for own in (plural, singular))
+    return one[[*KEYS, "forced"]].assign(agreement=many.eval("was - were") - one.eval("was - were"))
+
+
+def copy_features(
+    lm: LanguageModel,
+    saes: Dictionaries,
+    items: pd.DataFrame,
+    plans: Mapping[Any, tuple[pd.DataFrame, str]],
+) -> pd.DataFrame:
+    """As `force`, where each plan copies some features from one version of the item."""
+    tables = []
+    for name, (nodes, source) in plans.items():
+        copier, sources = Copier(lm, saes, [nodes]), encode(lm.vocabulary, version(items, source))
+        for batch in batches(encode(lm.vocabulary, items), lm.batch_tokens, lm.device):
+            numbers = [prompt.index for prompt in batch.prompts]
+            edits = copier.edits(batch, [sources[number] for number in numbers])
+            bits = -read_out(lm, batch, lm.run(batch.ids, edits))[0] / np.log(2)
+            index = pd.MultiIndex.from_product([numbers, (0, 1)], names=["prompt", "continuation"])
+            table = pd.DataFrame({"forced": name, "surprisal": bits.flatten().tolist()}, index)
+            tables.append(table.reset_index())
+    return with_keys(pd.concat(tables), items)

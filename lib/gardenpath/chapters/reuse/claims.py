@@ -6,6 +6,7 @@ import pandas as pd
 
 from gardenpath.claims.parts import (
     Part,
+    beside_first_rule,
     bounded,
     missing,
     noted,
@@ -19,6 +20,7 @@ from gardenpath.runs.model_names import GEMMA
 from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import PROPORTION, across_sets, gap, mean, side_by_side
 
+WITH_FIRST_TOKENS = "question circuit, with first tokens"
 _ONE_ANSWER = 0.9  # a model that gives this share of one answer has no accuracy to lose
 
 
@@ -36,10 +38,12 @@ def why_unanswerable(controls: pd.DataFrame, condition: str) -> str:
     )
 
 
-def _overlap_parts(name: str, overlaps: pd.DataFrame) -> list[Part]:
+def _overlap_parts(
+    name: str, overlaps: pd.DataFrame, compared: str = "question circuit"
+) -> list[Part]:
     parts, table = [], overlaps.groupby("comparison")
     for measure, bound in (("IoU with positions", 0.02), ("IoU without positions", 0.05)):
-        value = across_sets(list(table[measure].get_group("question circuit")), PROPORTION)
+        value = across_sets(list(table[measure].get_group(compared)), PROPORTION)
         part = bounded("C19", f"{name}: {measure} < {bound}", value, high=bound)
         if not table[measure].get_group("two halves").mean() >= bound:
             (part,) = untestable([part], "Even two halves' parse circuits overlap this little.")
@@ -136,9 +140,24 @@ def _overlap(condition: str, rows: pd.DataFrame) -> str:
     )
 
 
+def _under_first_rules(run: Run, tables: Tables) -> list[Part]:
+    """They were for Gemma alone, counted first tokens, and were gated on accuracy."""
+    parts = []
+    for key, rows in tables["overlap"].groupby("condition", sort=False):
+        asked, prefixes = (
+            t[t["condition"] == key] for t in (tables["answers"], tables["prefixes"])
+        )
+        own = _overlap_parts("", rows, WITH_FIRST_TOKENS)
+        own += [part for part in _clamp_parts("", asked, prefixes) if "accuracy" in part.part]
+        can_answer = mean(asked[asked["plan"] == "none"], "correct").low > 0.5
+        parts += own if can_answer and run.facts["model"] == GEMMA else untestable(own, "")
+    return parts
+
+
 def judge(run: Run, tables: Tables) -> list[Part]:
     measured = tables["overlap"], tables["answers"], tables["prefixes"]
-    return with_dictionaries(run, reuse_claims(*measured, run.facts["model"], tables["controls"]))
+    parts = reuse_claims(*measured, run.facts["model"], tables["controls"])
+    return with_dictionaries(run, beside_first_rule(parts, _under_first_rules(run, tables)))
 
 
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:

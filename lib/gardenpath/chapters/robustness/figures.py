@@ -1,20 +1,18 @@
-"""The chart that sets steering methods side by side."""
+"""The ladder's charts, and the one that sets steering methods side by side."""
 
 import altair as alt
 import pandas as pd
 
-from gardenpath.show.charts import DELTA_P, LOG_ODDS, panels
+from gardenpath.show.charts import DELTA_P, lines, panels
 from gardenpath.show.theme import colors
 from gardenpath.stats.intervals import summarize
 
 
-def effect_against_disturbance(steered: pd.DataFrame, measure: str = "delta_p") -> alt.ConcatChart:
+def effect_against_disturbance(steered: pd.DataFrame) -> alt.ConcatChart:
     by = ["condition", "method", "strength"]
     cost = steered.groupby(by, as_index=False)[["disturbance"]].mean()
-    summary = summarize(steered, measure, by).merge(cost).round(4)
+    summary = summarize(steered, "delta_p", by).merge(cost).round(4)
     color = alt.Color("method:N", scale=colors(summary["method"]), title=None)
-
-    axis = DELTA_P if measure == "delta_p" else LOG_ODDS
 
     def draw(rows: pd.DataFrame, first: bool) -> alt.LayerChart:
         x = alt.X(
@@ -23,7 +21,7 @@ def effect_against_disturbance(steered: pd.DataFrame, measure: str = "delta_p") 
             scale=alt.Scale(type="sqrt"),
             axis=alt.Axis(tickCount=5),
         )
-        base, up = alt.Chart(rows).encode(x, color), axis if first else None
+        base, up = alt.Chart(rows).encode(x, color), DELTA_P if first else None
         line = base.mark_line(point=True).encode(
             alt.Y("value:Q", title=up), order="strength", tooltip=[*by[1:], "value"]
         )
@@ -32,3 +30,18 @@ def effect_against_disturbance(steered: pd.DataFrame, measure: str = "delta_p") 
         )
 
     return panels(summary, "condition", draw)
+
+
+def ladder_chart(
+    summary: pd.DataFrame,
+    measures: list[str],
+    axis: str,
+    y_domain: tuple[float, float] | None = None,
+) -> alt.ConcatChart:
+    """What needs no dictionary is a level line across the rungs."""
+    rows = pd.concat(summary[summary["measure"] == name] for name in measures)
+    sizes = summary.loc[summary["features"] > 0, ["features"]].drop_duplicates()
+    level = rows[rows["features"] == 0].drop(columns=["features", "sets"], errors="ignore")
+    rows = pd.concat([rows[rows["features"] > 0], level.merge(sizes, how="cross")])
+    rows = rows.assign(features=rows["features"].map("{:,}".format))
+    return lines(rows, "features", "measure", axis, x_type="ordinal", y_domain=y_domain)

@@ -1,4 +1,4 @@
-"""AU1 to AU11, and the results in plain sentences. The paper's own claims use its guided
+"""AU1 to AU10, and the results in plain sentences. The paper's own claims use its guided
 selection, and the rest are blind unless a rule says otherwise. Intervals are over languages."""
 
 from dataclasses import replace
@@ -6,18 +6,19 @@ from dataclasses import replace
 import pandas as pd
 
 from gardenpath.claims.parts import (
+    INCONCLUSIVE,
     SUPPORTED,
     UNTESTABLE,
     Part,
     at_least,
+    beside_first_rule,
     bounded,
     claims_table,
-    missing,
     noted,
     share_of,
     untestable,
 )
-from gardenpath.claims.wording import in_words, listed
+from gardenpath.claims.wording import listed
 from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import PROPORTION, gap
 from gardenpath.studies.automata.languages import ADDED, GLOBAL, LOCAL
@@ -138,9 +139,13 @@ def paper_claims(scores: pd.DataFrame, with_sgd: pd.DataFrame) -> list[Part]:
         )
     )
     parts = _beside(sgd["AU1"], ADAMW, guided["AU1"])
-    for claim in ("AU2", "AU3", "AU4", "AU5"):
-        parts += _beside(guided[claim], "blind selection", blind[claim])
-    return [*parts, sgd["AU10"], guided["AU10"]]
+    if (lead := _lead_that_would_flip(valid_rates(scores, with_sgd))) is not None:
+        why = f"It rests on what our SGD failed to train. Without that, the lead is {lead:.2f}."
+        parts = noted([replace(part, verdict=INCONCLUSIVE) for part in parts], why)
+    extraction = ("AU2", "AU3", "AU4", "AU5")
+    parts += [guided[claim] for claim in extraction]
+    first = [guided["AU1"], *(blind[claim] for claim in extraction)]
+    return [*beside_first_rule(parts, first), sgd["AU10"], guided["AU10"]]
 
 
 def general_claims(scores: pd.DataFrame) -> list[Part]:
@@ -184,35 +189,9 @@ def general_claims(scores: pd.DataFrame) -> list[Part]:
     ]
 
 
-def garden_path_claims(readings: pd.DataFrame) -> list[Part]:
-    parts = []
-    for model, rows in readings.groupby("model", sort=False):
-        ambiguous = rows["verb"] == "ambiguous"
-        own, others = rows[ambiguous], rows[~ambiguous]
-        single = own["state"].nunique() == 1 and not own["state"].isin(others["state"]).any()
-        allowed = (rows["p_gp"] > 0) == (rows["verb"] != "non-GP-only")
-        allowed &= (rows["p_non_gp"] > 0) == (rows["verb"] != "GP-only")
-        parts += [
-            at_least(
-                "AU11", f"{model}: the ambiguous prefixes share one state of their own", single, 1
-            ),
-            share_of(
-                "AU11", f"{model}: prefixes whose state allows just the right readings", allowed, 1
-            ),
-        ]
-    return parts or [
-        missing(
-            "AU11",
-            "one state",
-            "The garden-path language was not run, or its prefixes were never sampled.",
-        )
-    ]
-
-
 def judge(run: Run, tables: Tables) -> list[Part]:
     scores = tables["automata"]
-    parts = paper_claims(scores, tables["sgd"]) + general_claims(scores)
-    return parts + garden_path_claims(tables["readings"])
+    return paper_claims(scores, tables["sgd"]) + general_claims(scores)
 
 
 def valid_rates(scores: pd.DataFrame, with_sgd: pd.DataFrame) -> pd.DataFrame:
@@ -302,7 +281,7 @@ def what_training_explains(rates: pd.DataFrame, judged: pd.DataFrame) -> list[st
         )
     if (lead := _lead_that_would_flip(rates)) is not None:
         lines.append(
-            f"AU1's verdict rests on that shortfall. Over the other networks, the gap with SGD is "
+            f"AU1 is left open by that shortfall. Over the other networks, the gap with SGD is "
             f"{100 * lead:z.0f} points, and the rule asks for {100 * EASIER_BY:.0f}."
         )
     return [*lines, _wide_lstm(rates)]
@@ -316,12 +295,6 @@ def added_languages(scores: pd.DataFrame) -> str:
         f"Of the {tried} networks trained on added languages, {found[BLIND]} give the exact "
         f"automaton with blind selection, and {found[GUIDED]} with guided selection."
     )
-
-
-def both_readings(readings: pd.DataFrame) -> str:
-    yes = "One recovered state holds both readings of a garden path"
-    no = "Not every network holds both readings of a garden path in one state"
-    return in_words(garden_path_claims(readings), "AU11", yes, no, "") + "."
 
 
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:

@@ -58,7 +58,6 @@ _DENOISING = {
     "τ = 0.005": {"floor": 0.005},
     "τ = 0.05": {"floor": 0.05},
 }
-_VERBS = {"e": "ambiguous", "t": "GP-only", "i": "non-GP-only"}
 
 
 @dataclass
@@ -234,18 +233,3 @@ def score_all(trials: list[Trial]) -> pd.DataFrame:
     copies = (replace(trial) for trial in trials)  # so that their trees are not kept
     tables = parallel(delayed(Trial.scores)(trial) for trial in copies)
     return pd.concat(progress(tables, "Training and extracting", len(trials)), ignore_index=True)
-
-
-def clusters_at_the_noun(trial: Trial) -> pd.DataFrame:
-    """After each verb, up to two adjectives and the noun: the cluster, and the chance that it
-    gives a comma (GP) and a verb (non-GP). Prefixes that were never sampled are missing."""
-    stage, node = trial.chosen, {prefix: n for n, prefix in enumerate(trial.tree.prefixes)}
-    comma, verb = map(trial.language.symbols.index, "cv")
-    rows = []
-    for letter, kind in _VERBS.items():
-        for prefix in (p for n in range(3) if (p := f"wn{letter}{'a' * n}n") in node):
-            cluster = stage.labels[node[prefix]]
-            rows.append(
-                (trial.model, kind, prefix, cluster, *stage.emissions[cluster, [comma, verb]])
-            )
-    return pd.DataFrame(rows, columns=["model", "verb", "prefix", "state", "p_gp", "p_non_gp"])

@@ -105,41 +105,35 @@ def expressions(true: DFA, found: DFA | None, model: str) -> list[str]:
     ]
 
 
-def hidden_states(trials: list[Trial]) -> alt.ConcatChart:
+def hidden_states(trials: list[Trial]) -> pd.DataFrame:
     """The commonest prefixes' vectors on their first two principal components."""
-    charts = []
+    tables = []
     for trial in trials:
         tree, dfa = trial.tree, trial.language.dfa
         nodes = np.argsort(-tree.visits, kind="stable")[:250]
         x, y = PCA(2, svd_solver="full").fit_transform(tree.vectors[nodes]).astype(float).round(2).T
         prefixes = [tree.prefixes[node] for node in nodes]
         states = [str(state_after(dfa, p)).replace("None", "dead") for p in prefixes]
-        table = pd.DataFrame(
-            {
-                "x": x,
-                "y": y,
-                "prefix": prefixes,
-                "state": states,
-                "cluster": trial.chosen.labels[nodes],
-            }
+        columns = {"language": trial.language.name, "model": trial.model, "x": x, "y": y}
+        columns |= {"prefix": prefixes, "state": states, "cluster": trial.chosen.labels[nodes]}
+        tables.append(pd.DataFrame(columns))
+    return pd.concat(tables, ignore_index=True)
+
+
+def states_chart(states: pd.DataFrame) -> alt.ConcatChart:
+    shapes = alt.Scale(range=["circle", "square", "triangle", "diamond", "cross"])
+    charts = [
+        alt.Chart(own, title=f"{model} on {str(language)[:20]}", width=150, height=150)
+        .mark_point(size=30, opacity=0.8)
+        .encode(
+            alt.X("x:Q", title="component 1"),
+            alt.Y("y:Q", title="component 2"),
+            alt.Color("state:N", title="true state", scale=alt.Scale(range=list(PALETTE))),
+            alt.Shape("state:N", title="true state", scale=shapes),
+            tooltip=["prefix", "state", "cluster"],
         )
-        title = f"{trial.model} on {trial.language.name[:20]}"
-        chart = (
-            alt.Chart(table, title=title, width=150, height=150)
-            .mark_point(size=30, opacity=0.8)
-            .encode(
-                alt.X("x:Q", title="component 1"),
-                alt.Y("y:Q", title="component 2"),
-                alt.Color("state:N", title="true state", scale=alt.Scale(range=list(PALETTE))),
-                alt.Shape(
-                    "state:N",
-                    title="true state",
-                    scale=alt.Scale(range=["circle", "square", "triangle", "diamond", "cross"]),
-                ),
-                tooltip=["prefix", "state", "cluster"],
-            )
-        )
-        charts.append(chart)
+        for (language, model), own in states.groupby(["language", "model"], sort=False)
+    ]
     return alt.concat(*charts, columns=3)
 
 

@@ -1,6 +1,5 @@
-"""CT1 to CT13, and the results in plain sentences."""
+"""CT1 to CT11, and the results in plain sentences."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -13,15 +12,15 @@ from gardenpath.claims.parts import (
     SUPPORTED,
     UNTESTABLE,
     Part,
+    beside_first_rule,
     bounded,
     combine,
+    foregone,
     missing,
     noted,
     share_of,
     untestable,
 )
-from gardenpath.claims.wording import listed, named
-from gardenpath.data.contrasts import title
 from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import PROPORTION, Estimate, gap, mean, median, ratio
 from gardenpath.studies.continuity.answers import (
@@ -32,7 +31,6 @@ from gardenpath.studies.continuity.answers import (
     MIN_ACCURACY,
     OVERSHOOT,
     distorted,
-    shapes,
 )
 from gardenpath.studies.continuity.sweeps import HELD, SHIFT
 
@@ -125,7 +123,9 @@ def sum_claims(switched: pd.DataFrame) -> list[Part]:
     right = switched.loc[switched["channel"] == BOTH].set_index("cluster")["correct"]
     wide = _wide(switched[switched["cluster"].map(right) == 1], "channel", "switches")
     lead = gap(wide, BOTH, CONTROL, PROPORTION)
-    return _if_able([bounded("CT11", text, lead, low=0)], "sums", right.mean())
+    first = _if_able([bounded("CT11", text, lead, low=0)], "sums", right.mean())
+    why = "Ignoring the whole operand gives the same first digit, so this cannot show a lost digit."
+    return beside_first_rule([foregone(part, why) for part in first], first)
 
 
 def position_claims(moved: pd.DataFrame, learned_positions: bool) -> list[Part]:
@@ -142,9 +142,10 @@ def position_claims(moved: pd.DataFrame, learned_positions: bool) -> list[Part]:
                 share_of("CT6", f"{how}prompts whose top token never changes", stable, 0.9),
                 bounded("CT7", f"{how}KL at scale 0.5 minus KL at shift 10 > 0", lead, low=0),
             ]
-    if learned_positions:
-        return parts
-    return untestable(parts, "Rotary positions ignore shifts by design. Use `-p model gpt2`.")
+    first = parts[1:2]  # CT7 for a plain shift, in any model
+    if not learned_positions:
+        parts = untestable(parts, "Rotary positions ignore shifts by design. Use `-p model gpt2`.")
+    return beside_first_rule(parts, first)
 
 
 def property_claims(curves: pd.DataFrame) -> list[Part]:
@@ -156,7 +157,10 @@ def property_claims(curves: pd.DataFrame) -> list[Part]:
             "CT8", "share of curves that overshoot < 0.2", mean(wide, DIRECT, PROPORTION), high=0.2
         ),
         bounded(
-            "CT8", "that share, detours minus direct paths > 0", gap(wide, DETOUR, DIRECT), low=0
+            "CT8",
+            "that share, detours minus direct paths > 0",
+            gap(wide, DETOUR, DIRECT, PROPORTION),
+            low=0,
         ),
     ]
     accuracy = curves["correct"].mean()
@@ -185,73 +189,20 @@ def logic_claims(curves: pd.DataFrame) -> list[Part]:
     return _if_able(parts, "logic", curves["correct"].mean())
 
 
-def quarter_claim(split: pd.DataFrame) -> list[Part]:
-    return [bounded("CT10", "median KL > 0.01 nats", median(split, "kl"), low=0.01)]
-
-
-def _gradual(slides: pd.DataFrame) -> list[Part]:
-    return [
-        bounded(
-            "CT12",
-            f"{title(str(name))}: mean steepness of m < {GRADUAL}",
-            mean(rows, "steepness"),
-            high=GRADUAL,
-        )
-        for name, rows in slides.groupby("condition", sort=False)
-    ]
-
-
-def strengthening(stretched: pd.DataFrame) -> pd.DataFrame:
-    """For one structure's items: how far doubling each span moves m towards the item's own reading."""
-    m = stretched.pivot_table("m", ["item", "cluster"], ["span", "duration"])
-    lean = (m["control", 1.0] > 0) * 2 - 1
-    return pd.DataFrame(
-        {span: (m[span, 2.0] - m[span, 1.0]) * lean for span in ("noun phrase", "control")}
-    ).reset_index()
-
-
-def garden_path_claims(slides: pd.DataFrame, stretched: pd.DataFrame) -> list[Part]:
-    gradual, digging = _gradual(slides), []
-    for name, rows in stretched.groupby("condition", sort=False):
-        moved = strengthening(rows)
-        beyond = gap(moved, "noun phrase", "control")
-        digging += [
-            bounded(
-                "CT13",
-                f"{title(str(name))}: doubling it strengthens the item's own reading",
-                mean(moved, "noun phrase"),
-                low=0,
-            ),
-            bounded(
-                "CT13",
-                f"{title(str(name))}: by more than doubling the word before the verb",
-                beyond,
-                low=0,
-            ),
-        ]
-    why = "No item has verbs of equal length and single-token continuations."
-    return (gradual or [missing("CT12", "steepness", why)]) + (
-        digging or [missing("CT13", "change in m", why)]
+def quarter_claims(split: pd.DataFrame, random_split: pd.DataFrame) -> list[Part]:
+    """Unless an untrained network fails the test, a model's passing it is inconclusive."""
+    own, control = (
+        bounded("CT10", "median KL > 0.01 nats", median(table, "kl"), low=0.01)
+        for table in (split, random_split)
     )
-
-
-def random_weight_claims(split: pd.DataFrame, slides: pd.DataFrame) -> list[Part]:
-    """The control for CT10 and CT12, from an untrained network's results. Unless it fails their
-    tests, a model's passing them is inconclusive: any smooth network might."""
-    parts = []
-    for own in quarter_claim(split) + _gradual(slides):
-        part = replace(own, part=f"random weights fail this test: {own.part}")
-        if own.verdict == NOT_SUPPORTED:
-            parts.append(replace(part, verdict=SUPPORTED))
-        elif own.verdict in (SUPPORTED, INCONCLUSIVE):
-            passes = "pass" if own.verdict == SUPPORTED else "may pass"
-            why = (
-                f"Random weights {passes} this test, so passing it does not show anything learned."
-            )
-            parts += noted([replace(part, verdict=INCONCLUSIVE)], why)
-        else:
-            parts.append(part)
-    return parts
+    control = replace(control, part="with random weights, the same < 0.01", bounds=(-np.inf, 0.01))
+    if control.verdict == NOT_SUPPORTED:
+        control = replace(control, verdict=SUPPORTED)
+    elif control.verdict in (SUPPORTED, INCONCLUSIVE):
+        passes = "pass" if control.verdict == SUPPORTED else "may pass"
+        why = f"Random weights {passes} this test, so passing it does not show anything learned."
+        (control,) = noted([replace(control, verdict=INCONCLUSIVE)], why)
+    return beside_first_rule([own, control], [own])
 
 
 def with_skipped(parts: Sequence[Part], gates: pd.DataFrame, tried: Collection[str]) -> list[Part]:
@@ -273,10 +224,6 @@ def judge(run: Run, tables: Tables) -> list[Part]:
     mixtures, gates = tables["mixtures"], tables["gates"]
     nouns = mixtures["curves"].isin([f"nouns, {DIRECT}", f"nouns, {DETOUR}"])
     operators = mixtures["curves"].isin(["operators that agree", "operators that disagree"])
-    slides, random_slides = (
-        shapes(tables[name], ["condition", "item", "cluster"], "m")
-        for name in ("verbs", "random_verbs")
-    )
     parts = [
         *unit_claim(run.facts["unit_error"]),
         *counting_claims(tables["counts"]),
@@ -284,36 +231,9 @@ def judge(run: Run, tables: Tables) -> list[Part]:
         *position_claims(tables["positions"], run.facts["learned_positions"]),
         *property_claims(mixtures[nouns]),
         *logic_claims(mixtures[operators]),
-        *quarter_claim(tables["quarters"]),
-        *garden_path_claims(slides, tables["stretches"]),
-        *random_weight_claims(tables["random_quarters"], random_slides),
+        *quarter_claims(tables["quarters"], tables["random_quarters"]),
     ]
     return with_skipped(parts, gates, distorted(gates, run["distort"]))
-
-
-def _effect(moved: pd.DataFrame) -> str:
-    """With a gap for the structures' names."""
-    change = mean(moved, "noun phrase")
-    if np.isnan(change.low):
-        return "cannot be judged on {}, for want of distinct verbs"
-    if change.high < 0:
-        return "weakens the model's reading on {} (the opposite of digging in)"
-    if change.low <= 0:
-        return "has no clear effect on {}"
-    if gap(moved, "noun phrase", "control").low > 0:
-        return "strengthens the model's reading on {} (digging in, as people do)"
-    return "strengthens the model's reading on {}, but not clearly more than a control word does"
-
-
-def digging_in(stretched: pd.DataFrame) -> str:
-    """A clause that says which way the effect went in each structure."""
-    structures = defaultdict(list)
-    for name, rows in stretched.groupby("condition", sort=False):
-        structures[_effect(strengthening(rows))].append(named(str(name)))
-    effects = listed(effect.format(listed(names)) for effect, names in structures.items())
-    if not structures:
-        effects = "could not be measured"
-    return f"making a garden path's noun phrase last twice as long {effects}"
 
 
 def first_token(moved: pd.DataFrame) -> str:
@@ -347,7 +267,7 @@ def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
     return [
         "Marro et al. claim that language models treat text as continuous, so that four "
         "half-length apples count as about two.",
-        f"{_counting(parts, gates)}; {digging_in(tables['stretches'])}.",
+        f"{_counting(parts, gates)}.",
         f"With {millions:,} million parameters it can do {gates['passes'].sum()} of the "
         f"{len(gates)} tasks, which lets us test {tested} of the {len(names)} claims, but a small "
         "model cannot refute a result on their models of 7 billion and more.",

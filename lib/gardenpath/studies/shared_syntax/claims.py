@@ -1,4 +1,4 @@
-"""SS1 to SS11, and the results in plain sentences."""
+"""SS1 to SS10, and the results in plain sentences."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -11,6 +11,7 @@ from gardenpath.claims.parts import (
     SUPPORTED,
     Part,
     at_least,
+    beside_first_rule,
     bounded,
     combine,
     missing,
@@ -18,7 +19,7 @@ from gardenpath.claims.parts import (
     share_of,
     untestable,
 )
-from gardenpath.claims.wording import in_words, listed
+from gardenpath.claims.wording import listed
 from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import gap, jackknife, ratio
 from gardenpath.studies.shared_syntax.heads import (
@@ -157,22 +158,6 @@ def steering_claims(judged: pd.DataFrame, on_blimp: bool) -> list[Part]:
     )
 
 
-def garden_path_claims(joined: pd.DataFrame) -> list[Part]:
-    parts = []
-    for name, rows in joined.groupby("construction", sort=False):
-        beaten = rows.filter(like="random").mean() < rows[FILLER_GAP].mean()
-        parts += [
-            bounded(
-                "SS11",
-                f"{name}: recovery by the filler-gap heads > 0.25",
-                ratio(rows, FILLER_GAP, "whole"),
-                low=0.25,
-            ),
-            share_of("SS11", f"{name}: random triples beaten", beaten, 0.95),
-        ]
-    return parts or [missing("SS11", "recovery", "No item has single-token continuations.")]
-
-
 def with_enough(parts: Sequence[Part], kept: Mapping[str, Sequence[str]]) -> list[Part]:
     """Withdraw the claims about a family that the model mostly fails."""
     judged = []
@@ -186,19 +171,18 @@ def with_enough(parts: Sequence[Part], kept: Mapping[str, Sequence[str]]) -> lis
 
 
 def judge(run: Run, tables: Tables) -> list[Part]:
-    behaviour, parts = tables["behaviour"], []
-    if "head_maps" in tables:  # runs before 0.3 kept only their means
-        parts += similarity_claims(as_maps(tables["head_maps"]), studied(behaviour))
+    behaviour, recovered = tables["behaviour"], recovery_claims(tables["recovery"])
     knows_control = behaviour.loc[behaviour["family"] == CONTROL, "kept"].any()
-    parts += [
+    parts = [
+        *similarity_claims(as_maps(tables["head_maps"]), studied(behaviour)),
         *depth_claim(tables["stability"], run.facts["n_layers"]),
-        *recovery_claims(tables["recovery"]),
+        *recovered,
         *baseline_claims(tables["baselines"], knows_control),
         *direction_claims(tables["directions"]),
         *steering_claims(tables["judgements"], run["outside_data"]),
-        *garden_path_claims(tables["garden_paths"]),
     ]
-    return with_enough(parts, known(behaviour))
+    first = with_enough([part for part in recovered if part.claim == "SS5"], known(behaviour))
+    return beside_first_rule(with_enough(parts, known(behaviour)), first)
 
 
 def _written(heads: Sequence[Head]) -> str:
@@ -215,17 +199,6 @@ def chosen_heads(top: Mapping[str, Sequence[Head]], stable: pd.DataFrame) -> lis
         f"When the pairs are resampled, the same three come out {same[FILLER_GAP]:.0%} of the time "
         f"for filler-gap, and {same[NPI]:.0%} for NPIs.",
     ]
-
-
-def garden_path_reading(joined: pd.DataFrame, behaviour: pd.DataFrame) -> str:
-    return in_words(
-        with_enough(garden_path_claims(joined), known(behaviour)),
-        "SS11",
-        "The filler-gap heads also carry a garden-path verb's reading",
-        "In at least one structure, the filler-gap heads carry too little of the verb's "
-        "reading, or too many random triples do as well",
-        "Whether the filler-gap heads carry a garden-path verb's reading is unclear",
-    )
 
 
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from gardenpath.data.contrasts import title
 from gardenpath.data.downloads import fetch, sources
 from gardenpath.data.stimuli import spaced
 from gardenpath.runs.files import shipped
@@ -127,22 +126,6 @@ def relabelled(pairs: pd.DataFrame) -> pd.DataFrame:
 
 def first_of_each(pairs: pd.DataFrame, count: int) -> pd.DataFrame:
     return pairs.groupby("construction", sort=False).head(count)
-
-
-def garden_path_pairs(items: pd.DataFrame) -> pd.DataFrame:
-    """Each item's GP-only prefix against its non-GP-only one, as a construction of its own."""
-    return pd.DataFrame(
-        {
-            "construction": items["condition"].map(title),
-            "family": "garden path",
-            "split": "train",
-            "cluster": items["cluster"],
-            "base": [(text,) for text in items["sentence_gp"]],
-            "source": [(text,) for text in items["sentence_post"]],
-            "base_label": [own[0] for own in items["continuations"]],
-            "source_label": [own[1] for own in items["continuations"]],
-        }
-    )
 
 
 def blimp(count: int) -> pd.DataFrame:

@@ -1,15 +1,11 @@
-"""Heat maps of heads, regions and similarities, a table of garden paths, and a widget."""
-
-from collections.abc import Sequence
+"""Heat maps of heads, regions and similarities, and a widget."""
 
 import altair as alt
 import ipywidgets as widgets
 import pandas as pd
 
 from gardenpath.show.theme import mime_bundle
-from gardenpath.stats.intervals import ratio
-from gardenpath.studies.shared_syntax.heads import Maps, estimate, mean_correlation
-from gardenpath.studies.shared_syntax.pairs import FILLER_GAP, NPI, REGIONS
+from gardenpath.studies.shared_syntax.pairs import REGIONS
 
 
 def _color(column: str, title: str, limit: float) -> alt.Color:
@@ -70,20 +66,6 @@ def similarity_map(table: pd.DataFrame) -> alt.Chart:
         alt.Y("first:N", sort=order, title=None),
     )
     return chart.encode(across, down, _color("r", "correlation", 1), tooltip=list(table))
-
-
-def garden_path_shares(joined: pd.DataFrame, maps: Maps, gaps: Sequence[str]) -> pd.DataFrame:
-    """For each structure: how like the filler-gap constructions' its map is, and what heads recover."""
-    return pd.DataFrame(
-        {
-            "structure": name,
-            "r with filler-gap maps": f"{estimate(mean_correlation(maps, [str(name)], gaps)):.2f}",
-            **{f"recovery, {f} heads": f"{ratio(rows, f, 'whole'):.2f}" for f in (FILLER_GAP, NPI)},
-            "recovery, random triples": rows.filter(like="random").mean(axis=None)
-            / rows["whole"].mean(),
-        }
-        for name, rows in joined.groupby("construction", sort=False)
-    )
 
 
 def compare_heads(table: pd.DataFrame) -> widgets.VBox:
