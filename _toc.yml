@@ -93,24 +93,19 @@ parts:
 - caption: Guide
   chapters:
   - file: book/guide/running
-  - file: book/guide/parameters
+  - file: book/guide/examples
   - file: book/guide/stimuli
-  - file: book/guide/designs
-  - file: book/guide/example-reading
-  - file: book/guide/example-agreement
-  - file: book/guide/example-models
-  - file: book/guide/new-ambiguity
-  - file: book/guide/patching
-  - file: book/guide/hypotheses
-  - file: book/guide/models
+  - file: book/guide/causal-tests
   - file: book/guide/explorer
+  - file: book/guide/parameters
+  - file: book/guide/models
   - file: book/guide/results
-  - file: book/guide/library
   - file: book/guide/reference
   - file: book/guide/performance
   - file: book/guide/limits
   - file: book/guide/architecture
 - caption: Reference
   chapters:
+  - file: book/verdicts
   - file: book/glossary
   - file: book/bibliography

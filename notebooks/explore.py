@@ -55,9 +55,9 @@ Explorer(atlas)
 # ## A tour that needs no kernel
 #
 # Pick a structure and a sentence, and drag the strength of the causal chapter's clamps, which
-# were found without that sentence's verb. Below, pick one of the clamped features. Green shading
-# shows how strongly it fires. Its contexts are text that the model itself generated, without
-# those that look personal or offensive.
+# were found without that sentence's verb. Below, pick one of the clamped features: these are the
+# two of each label that it fits best in the treebank. Green shading shows how strongly one fires. Its
+# contexts are text that the model itself generated, without those that look personal or offensive.
 
 # %%
 # The paper's sentences are not ours to print, so the tour then uses the built-in ones.

@@ -58,7 +58,7 @@ def freeze_training():
 
     def sample(lm, ids, length, generator):
         rest = torch.randint(1, 700, (len(ids), length - ids.shape[1]), generator=generator)
-        return torch.cat([ids, rest], dim=1)
+        return torch.cat([ids, rest.to(ids.device)], dim=1)
 
     local.train, corpus.sample = train_dictionary, sample
     store.train_probe = lambda states, examples, size, steps, seed: probe(states.shape[1], seed)

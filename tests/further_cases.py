@@ -3,9 +3,7 @@
 import numpy as np
 import pandas as pd
 from gardenpath.chapters.across_models.claims import model_claims
-from gardenpath.chapters.people.claims import people_claims, people_correlations
 from gardenpath.chapters.robustness import claims as robustness
-from gardenpath.claims.reversal import crossings, reversal
 from gardenpath.studies.automata import claims as automata
 from gardenpath.studies.automata.trials import BASELINES
 from gardenpath.studies.continuity import claims as continuity
@@ -19,41 +17,18 @@ def clamped(column, across="intervention", **means):
     return table(["condition", across], column, both)
 
 
-def beyond(good, settings=5):
+def beyond(good):
     end, rival = (-0.2, 0.1) if good else (0.21, -0.3)
     scores = with_mass(clamped("delta_p", none=0.2, targeted=end, without_last_layer=end))
-    grid = pd.concat(scores.assign(setting=n) for n in range(settings))
     matches = pd.DataFrame(
         {"site": "embed", "feature": range(9), "cosine": 0.5 + 0.4 * good, "same_label": 1.0}
     )
-    steered = clamped("delta_p", "method", features=-0.2, neurons=rival, mean_direction=0.1).assign(
-        strength=1, m=lambda rows: rows["delta_p"]
-    )
-    controls = clamped(
-        "m",
-        **{
-            "none": 0.2,
-            "targeted": -0.2,
-            "shuffled_labels": rival,
-            "untrained": 0.01,
-            "untrained,_none": 0,
-        },
-    )
-    parses = scores.assign(GP=0.5 + scores["delta_p"], **{"non-GP": 0.5})
-    x, y, noise = np.random.default_rng(0).normal(size=(3, 200))
-    people = pd.DataFrame(
-        {"surprisal": x, "delta_p": x, "balance": y, "cluster": range(200), "condition": "NPZ"}
-    )
-    people["slowdown"] = (x + y + noise) * (1 if good else -1)
+    steered = clamped("delta_p", "method", features=-0.2, neurons=rival, mean_direction=0.1)
     return [
-        *robustness.dictionary_claims(crossings(grid, DIRECTIONS, "setting"), matches),
-        *robustness.method_claims(steered, DIRECTIONS),
-        *robustness.control_claims(controls, DIRECTIONS),
+        *robustness.recurrence_claims(matches),
+        *robustness.method_claims(steered.assign(strength=1), DIRECTIONS),
         *robustness.unseen_claims(scores.assign(set="words", m=scores["delta_p"]), DIRECTIONS),
-        *robustness.probe_claims(parses, DIRECTIONS),
-        *reversal("R7", "MV/RR", scores.query("condition == 'NPZ'"), False),
-        *people_claims(people_correlations(people)),
-        *model_claims(grid.rename(columns={"setting": "model"})),
+        *model_claims(pd.concat(scores.assign(model=name) for name in "ab")),
     ]
 
 
@@ -78,7 +53,6 @@ def shared(good, kept=4):
         ["method", "split"], "odds", odds | {"full_vector ID": 1, "full_vector OOD": high}
     )
     judged = table(["plan"], "correct", {"×_1.0": 0.5, "×_1.5": high, "random_0": 0.5})
-    joined = table(["construction"], "filler-gap", {"NP/Z": high}).assign(whole=1.0, random=0.0)
     top = pd.DataFrame({"layer": [1, 2, 3 if good else 5], "chosen": True, "family": "filler-gap"})
     parts = [
         *syntax.similarity_claims(maps, families),
@@ -86,7 +60,6 @@ def shared(good, kept=4):
         *syntax.recovery_claims(patched.assign(other=about(high, patched), whole=1.0)),
         *syntax.direction_claims(swaps.assign(family="filler-gap", selectivity=about(1.0, swaps))),
         *syntax.steering_claims(judged.assign(family="filler-gap"), True),
-        *syntax.garden_path_claims(joined),
     ]
     return syntax.with_enough(parts, {name: own[:kept] for name, own in families.items()})
 
@@ -115,10 +88,6 @@ def continuous(good, accuracy=1.0):
         second_true=False,
         condition="NPZ",
     )
-    m = {"control 1": 1, "control 2": 1, "noun_phrase 1": 1, "noun_phrase 2": 2 * good}
-    stretched = (
-        table(["span", "duration"], "m", m).astype({"duration": float}).assign(condition="NPZ")
-    )
     return [
         *continuity.unit_claim(0 if good else 0.01),
         *continuity.counting_claims(measured),
@@ -128,8 +97,7 @@ def continuous(good, accuracy=1.0):
         ),
         *continuity.property_claims(shapes),
         *continuity.logic_claims(shapes),
-        *continuity.quarter_claim(table(["word"], "kl", {"a": 0.1 * good})),
-        *continuity.garden_path_claims(shapes, stretched),
+        *continuity.quarter_claims(*(table(["word"], "kl", {"a": kl}) for kl in (0.1 * good, 0))),
     ]
 
 
@@ -155,27 +123,26 @@ def extracted(good, added=37):
         network_valid=1 - 0.5 * good * (rows["group"] == "global"),
         network_ood=0.5, ood=float(good), recall=1.0, states=3 + good * (rows["model"] == "GPT-nano"),
     )  # fmt: skip
-    readings = {"verb": ["ambiguous", "GP-only", "non-GP-only"], "state": [0, int(good), 2]}
-    readings |= {"p_gp": [0.5, 1, 0], "p_non_gp": [0.5, 0, 1], "model": "LSTM"}
-    return (
-        automata.paper_claims(scores, scores)
-        + automata.general_claims(scores)
-        + automata.garden_path_claims(pd.DataFrame(readings))
-    )
+    return automata.paper_claims(scores, scores[~ours]) + automata.general_claims(scores)
+
+
+def numbered(prefix, count):
+    return " ".join(f"{prefix}{n}" for n in range(1, count + 1))
 
 
 CASES = [
-    (" ".join(f"{prefix}{n}" for n in range(1, count + 1)), verdict, lambda f=results, g=good: f(g))
-    for prefix, count, results in (
-        ("R", 12, beyond),
-        ("SS", 11, shared),
-        ("CT", 13, continuous),
-        ("AU", 11, extracted),
+    (claims, verdict, lambda f=results, g=good: f(g))
+    for claims, results in (
+        ("R2 R3 R5 R12", beyond),
+        (numbered("SS", 10), shared),
+        (numbered("CT", 10), continuous),
+        (numbered("AU", 10), extracted),
     )
     for verdict, good in ((YES, True), (NO, False))
 ] + [
-    ("R1", CANNOT, lambda: beyond(True, settings=2)),
-    ("SS1 SS4 SS11", CANNOT, lambda: shared(True, kept=3)),
+    ("SS1 SS4", CANNOT, lambda: shared(True, kept=3)),
     ("CT2 CT3 CT4 CT5 CT8 CT9 CT11", CANNOT, lambda: continuous(True, accuracy=0.5)),
+    ("CT11", CANNOT, lambda: continuous(True)),
+    ("CT11", NO, lambda: continuous(False)),
     ("AU6", CANNOT, lambda: extracted(True, added=10)),
 ]

@@ -6,6 +6,7 @@ Usage: python in_process.py JSON FOLDER, where JSON is a list of [notebook, para
 import json
 import os
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import frozen
@@ -15,6 +16,7 @@ from gardenpath.show import figures
 from IPython.core.interactiveshell import InteractiveShell
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
+from pretend_device import pretend_device
 
 
 def run(jobs, folder):
@@ -24,6 +26,11 @@ def run(jobs, folder):
         figures.can_draw = lambda: False
     if os.environ.get("FROZEN"):
         frozen.freeze_training()
+    with pretend_device() if os.environ.get("PRETEND_DEVICE") else nullcontext():
+        _run_cells(jobs, folder)
+
+
+def _run_cells(jobs, folder):
     shell = InteractiveShell.instance()
     for name, parameters in json.loads(jobs):
         shell.reset()

@@ -1,9 +1,7 @@
 """Results that pass and fail the claims about patching."""
 
 import numpy as np
-import pandas as pd
 from gardenpath.chapters.patching import claims as patching
-from gardenpath.chapters.patching_models import claims as models
 from invented import CANNOT, NO, YES, table
 
 
@@ -24,12 +22,6 @@ def carried(das=0.8, **changes):
     return patching.carrier_claims(own, directions)
 
 
-def in_models(count=2, **changes):
-    return models.model_claims(
-        pd.concat([sets(**changes).assign(model="a"), sets().assign(model="b")][:count])
-    )
-
-
 CASES = [
     ("PA1 PA2 PA3", YES, carried),
     ("PA1", NO, lambda: carried(heads=0.4)),
@@ -37,8 +29,4 @@ CASES = [
     ("PA1 PA2", NO, lambda: carried(random=0.75)),
     ("PA3", NO, lambda: carried(das=0.3)),
     ("PA1 PA2 PA3", CANNOT, lambda: carried(gap=0.01)),
-    ("PA4 PA5", YES, in_models),
-    ("PA4", NO, lambda: in_models(heads=0.4)),
-    ("PA5", NO, lambda: in_models(neurons=0.4)),
-    ("PA4 PA5", CANNOT, lambda: in_models(count=1)),
 ]

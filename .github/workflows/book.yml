@@ -30,6 +30,27 @@ jobs:
         with:
           path: _build/html
 
+  # The Makefile needs a POSIX shell, so these call pip and pytest themselves.
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    env:
+      PYTHONUTF8: "1"
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: pip install -r requirements.txt -r requirements-dev.txt
+      - run: pytest -n 2 --dist loadfile -m "not slow"
+
   # Needs Settings > Pages > Source set to GitHub Actions.
   publish:
     if: github.event_name == 'push'

@@ -1,7 +1,7 @@
 """Time and memory of the causal notebook at Gemma-2-2b's true size, with random weights.
 
 Usage: python tests/benchmarks/gemma_true_size.py FOLDER [-p NAME VALUE ...]
-FOLDER gets 6 GB of stand-in files, which later calls reuse. The numbers in the results mean nothing.
+FOLDER gets 12 GB of stand-in files, which later calls reuse. The numbers in the results mean nothing.
 """
 
 import json
@@ -21,12 +21,12 @@ from running import ROOT, start
 def build(hub):
     folder = standins.snapshot(hub, "google/gemma-2-2b")
     config = Gemma2Config(bos_token_id=0, eos_token_id=0)  # its defaults are the 2B model's
-    network = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    network = AutoModelForCausalLM.from_config(config, dtype=torch.float32)  # as it is published
     # Small writes keep the stream's scale steady, so that one threshold a kind stays sparse.
     for block in network.model.layers:
         for norm in (block.post_attention_layernorm, block.post_feedforward_layernorm):
             norm.weight.data.fill_(-0.9)
-    network.save_pretrained(folder)
+    network.save_pretrained(folder, max_shard_size="5GB")
     tiny.tokenizer(True, 4000).save_pretrained(folder)
     standins.gemma_scope(hub, 2304, 2048, 16_384, {"attn": 1.7, "mlp": 0.25, "resid": 2.8})
 

@@ -8,7 +8,7 @@ import workloads
 from gardenpath.chapters.generalization.method import generate_prefixes
 from gardenpath.circuits.attribution import ERROR, attribute_prompts
 from gardenpath.circuits.clamps import Clamper, clamp_prompts
-from gardenpath.models.forecast import multiply_rate, pass_cost
+from gardenpath.forecast import multiply_rate
 from gardenpath.models.loading import load_model
 from gardenpath.models.scoring import score
 from gardenpath.models.streaming import stream
@@ -19,7 +19,7 @@ from safetensors.torch import save_file
 from stopwatch import FOLDER, MODEL, TASK, report, timed, variance_explained
 
 lm = load_model(MODEL, "cpu")
-HEAD, BLOCK = 2 * lm.width * lm.network.config.vocab_size, pass_cost(lm) / lm.n_layers
+HEAD, BLOCK = 2 * lm.width * lm.network.config.vocab_size, lm.pass_cost / lm.n_layers
 
 
 def attribution():
@@ -65,7 +65,7 @@ def scoring():
     )
     table, seconds = timed(lambda: score(lm, items))
     tokens = sum(len(lm.vocabulary.encode(text).ids) for text in items["text"])
-    return seconds, list(table["m"]), tokens * pass_cost(lm) + len(items) * HEAD
+    return seconds, list(table["m"]), tokens * lm.pass_cost + len(items) * HEAD
 
 
 seconds, answer, operations = globals()[TASK]()

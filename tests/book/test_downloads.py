@@ -1,6 +1,8 @@
 """The book's downloads can be used alone, and hold no outside text."""
 
 import json
+import re
+from itertools import pairwise
 
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from gardenpath.book.runs import find_runs
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import file_hash
 from gardenpath.runs.stored import StoredRun, why_stale
+from gardenpath.show.theme import MIME
 from running import ROOT
 
 RUNS = find_runs(ROOT)
@@ -35,13 +38,19 @@ def test_own_items_get_the_text_of_their_version(tmp_path):
     assert list(table["m"]) == rows["m"]
 
 
-def test_a_role_gets_its_word_in_each_version(tmp_path):
-    versions = ["garden path", "control", "control"]
-    rows = {"condition": "NPZ", "item": 1, "version": versions}
-    rows["role"] = ["turning word", "verb", "word after"]
-    table = offered(tmp_path, "recovery", "timeline", rows, stimuli="builtin")
-    assert list(table["word"]) == ["ran", "hunted,", "into"]
-    assert list(table["sentence"].str.contains(",")) == [False, True, True]
+def test_a_whole_sentence_gets_the_text_of_its_version(tmp_path):
+    rows = {"condition": "NPZ", "item": 1, "version": ["garden path", "control"]}
+    table = offered(tmp_path, "recovery", "rereading", rows, stimuli="builtin")
+    assert list(table["sentence"].str.contains("hunted,")) == [False, True]
+
+
+def test_a_table_that_only_an_earlier_release_wrote_is_still_offered(tmp_path):
+    record = {"notebook": "recovery", "name": "", "parameters": {}, "files": {"blocks.csv": ""}}
+    (source := tmp_path / "results").mkdir()
+    (source / "run.json").write_text(json.dumps(record))
+    for name in ("blocks.csv", "the users own.csv"):
+        (source / name).write_text("cost\n1\n")
+    assert write_downloads(StoredRun.read(source), tmp_path)[:-2] == ["blocks.csv"]
 
 
 def test_a_question_gets_its_words_and_its_items_number(tmp_path):
@@ -109,3 +118,37 @@ def test_published_tables_have_distinct_keys_and_explained_columns(run):
         assert list(meanings.loc[meanings["file"] == path.name, "column"]) == list(table), path.name
         keys = [name for name in table if table[name].dtype.kind != "f" or name in DESIGN]
         assert not table.duplicated(keys).any(), path.name
+
+
+CURRENT = [run for run in RUNS if not why_stale(run)]
+
+
+def page_of(run):
+    return json.loads((run.folder / "index.ipynb").read_text("utf-8"))["cells"]
+
+
+@pytest.mark.parametrize("run", CURRENT, ids=lambda run: run.name)
+def test_every_chart_links_a_table_that_is_there(run):
+    outputs = [output["data"] for cell in page_of(run) for output in cell.get("outputs", [])]
+    for chart, caption in pairwise(outputs):
+        if MIME in chart:
+            names = re.findall(r'class="gp-data" href="(.*?)"', "".join(caption["text/html"]))
+            assert names and all(len(pd.read_csv(run.folder / name)) for name in names)
+
+
+@pytest.mark.parametrize("run", CURRENT, ids=lambda run: run.name)
+def test_an_exercises_columns_are_in_its_tables_and_its_join_keeps_every_row(run):
+    tasks = "".join(
+        "".join(c["source"]) for c in page_of(run) if "## Try it" in "".join(c["source"])
+    )
+    for task in tasks.split("\n- "):
+        quoted = re.findall(r"`([\w.]+)`", task)
+        tables = [pd.read_csv(run.folder / name) for name in quoted if name.endswith(".csv")]
+        if tables:
+            columns = {name for name in quoted if not name.endswith(".csv")}
+            assert columns <= {name for table in tables for name in table}, task
+        if task.startswith("Join"):
+            keys = re.search(r" on `(\w+)` and `(\w+)`", task).groups()
+            one, many = sorted(tables, key=len)
+            joined = many.merge(one, on=keys, suffixes=("", " again"), validate="many_to_one")
+            assert len(joined) == len(many)

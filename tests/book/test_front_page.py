@@ -9,9 +9,10 @@ import yaml
 from gardenpath.book import front_page
 from gardenpath.book.runs import BEYOND, OTHERS, RELATED, REPLICATION, BookRun
 from gardenpath.chapters.across_models.method import causal_runs, left_out
-from gardenpath.claims.parts import Part, claims_table, missing
+from gardenpath.claims.parts import Part, claims_table, missing, with_substitute
 from gardenpath.cli.publish import publish_runs
 from gardenpath.runs.parameters import resolve, run_name
+from gardenpath.runs.run import Run
 from gardenpath.stats.intervals import Estimate
 from invented import CANNOT, NO, UNSURE, YES
 
@@ -20,10 +21,10 @@ def stored(root, notebook, parts=(), **given):
     values = resolve(notebook, given)
     name = run_name(notebook, values)
     record = {"notebook": notebook, "name": name.as_posix(), "parameters": values}
-    record["summary"] = ["<b>Found</b> it."]
     (root / name).mkdir(parents=True)
     (root / name / "run.json").write_text(json.dumps(record))
-    claims_table(parts).to_csv(root / name / "claims.csv", index=False)
+    run = Run.of(notebook, given)
+    claims_table(parts, run).to_csv(root / name / "claims.csv", index=False)
     return BookRun(root / name, record)
 
 
@@ -73,20 +74,19 @@ def test_the_replication_shows_the_closest_run_and_its_deciding_part(tmp_path):
 
 def test_the_other_tables_each_take_their_own_runs(tmp_path):
     runs = [
-        stored(tmp_path, "robustness", [Part("R1", "test", NO)], grid="full"),
-        stored(tmp_path, "robustness", [Part("R1", "test", YES)]),
+        stored(tmp_path, "robustness", [Part("R2", "test", NO)], grid="full"),
+        stored(tmp_path, "robustness", [Part("R2", "test", YES)]),
         stored(
             tmp_path, "causal", [Part("C8", "test", YES), Part("C9", "test", YES)], model="gpt2"
         ),
         stored(tmp_path, "automata", [Part("AU2", "test", NO)]),
     ]
-    assert [(row[0][:2], row[3]) for row in rows(front_page.beyond_table(runs))] == [("R1", NO)]
+    assert [(row[0][:2], row[3]) for row in rows(front_page.beyond_table(runs))] == [("R2", NO)]
     assert rows(front_page.other_runs_table(runs)) == [
         ["gpt2", "causal", "supported C8 , C9"],
-        ["pythia-70m-deduped", "robustness", "supported R1"],
+        ["pythia-70m-deduped", "robustness", "supported R2"],
     ]
     assert [row[1] for row in rows(front_page.related_tables(runs))[:3]] == ["", NO, ""]
-    assert front_page.findings(runs).count("&lt;b&gt;Found") == 1
 
 
 def test_a_study_counts_the_claims_that_any_model_could_test(tmp_path):
@@ -97,11 +97,12 @@ def test_a_study_counts_the_claims_that_any_model_could_test(tmp_path):
         stored(folder, "continuity", first, model="gpt2"),
         stored(folder, "continuity", second, model="pythia-160m-deduped"),
     ]
-    assert "test 2 of its 13 claims. None tests CT3, CT4" in front_page.related_tables(runs)
+    assert "test 2 of its 11 claims. None tests CT3, CT4" in front_page.related_tables(runs)
     (tmp_path / "_toc.yml").write_text("parts: []")
     publish_runs([], tmp_path)
-    (part,) = yaml.safe_load((tmp_path / "_toc.yml").read_text())["parts"]
-    assert part["chapters"][0]["file"] == f"book/{runs[1].page}"
+    main, appendix = yaml.safe_load((tmp_path / "_toc.yml").read_text())["parts"]
+    assert main["chapters"][0]["file"] == f"book/{runs[1].page}"
+    assert appendix["chapters"] == [{"file": f"book/{runs[0].page}", "title": "Continuity: gpt2"}]
 
 
 def test_a_model_that_cannot_be_compared_is_named(tmp_path):
@@ -109,7 +110,7 @@ def test_a_model_that_cannot_be_compared_is_named(tmp_path):
         folder = stored(tmp_path, "causal", model=model).folder
         pd.DataFrame({"split": [split], "condition": "NPZ"}).to_csv(folder / "items.csv")
         (folder / "depths.csv").touch()
-    assert "distilgpt2" in causal_runs(tmp_path)
+    assert "distilgpt2" in [run.model for run in causal_runs(tmp_path)]
     assert left_out(tmp_path) == {"gemma-2-2b": "its run has no held-out NP/Z items"}
 
 
@@ -120,15 +121,32 @@ def test_the_tally_takes_the_closest_run_and_names_failures(tmp_path):
         stored(tmp_path, "causal", [Part("C9", "a", YES)]),
         stored(tmp_path, "causal", [Part("C10", "a", YES)], model="gpt2", stimuli="paper"),
     ]
-    assert front_page.papers_claims(runs) == {YES: ["C8"], NO: ["C9"], UNSURE: [], CANNOT: []}
+    assert front_page.papers_claims(runs) == {YES: ["C8"], NO: ["C9"]}
     assert "stimuli-paper/index.html#claim-C9" in front_page.tally(runs)
-    assert "grammar? In part." in front_page.answers(runs) and "one search" in front_page.answers(
-        runs
-    )
-    runs.append(stored(tmp_path, "causal", papers, model="distilgpt2"))
-    assert "distilgpt2</a> 2 of 4" in front_page.answers(runs)
+
+
+def test_a_failure_with_our_substitutes_is_not_counted_as_the_papers(tmp_path):
+    parts = with_substitute([Part("C8", "a", NO)], "small dictionaries")
+    run = stored(tmp_path, "causal", parts, stimuli="paper")
+    assert front_page.tally_sentence([run]).endswith("1 did not reproduce with our substitutes.")
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "any_will_do", "answer"),
+    [
+        ((YES, YES, YES, YES), False, "Yes."),
+        ((YES, NO, YES, YES), False, "Yes on NP/S; no on NP/Z."),
+        ((CANNOT, YES, YES, YES), False, "Yes on NP/S; we cannot tell on NP/Z."),
+        ((NO, YES, NO, NO), True, "Yes on NP/Z; no on NP/S."),
+        ((NO, UNSURE, NO, UNSURE), True, "We cannot tell."),
+    ],
+)
+def test_a_question_is_answered_structure_by_structure(verdicts, any_will_do, answer):
+    parts = {"structure": ["NP/Z", "NP/Z", "NP/S", "NP/S"], "claim": ["RC9", "RC10"] * 2}
+    table = pd.DataFrame(parts).assign(verdict=verdicts)
+    assert front_page.short_answer(table, any_will_do) == answer
 
 
 def test_a_claim_that_moved_is_not_read_from_its_old_chapter(tmp_path):
-    run = stored(tmp_path, "robustness", [Part("R1", "a", YES), Part("R8", "a", YES)])
-    assert list(run.claims) == ["R1"]
+    run = stored(tmp_path, "robustness", [Part("R2", "a", YES), Part("R8", "a", YES)])
+    assert list(run.claims) == ["R2"]

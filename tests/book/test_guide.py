@@ -31,7 +31,7 @@ def test_the_guides_commands_are_valid(monkeypatch):
 
 
 def test_the_library_example_runs(tiny_folder):
-    (code,) = re.findall(r"```python\n(.*?)```", (GUIDE / "library.md").read_text("utf-8"), re.S)
+    (code,) = re.findall(r"```python\n(.*?)```", (GUIDE / "reference.md").read_text("utf-8"), re.S)
     assert len(code.splitlines()) <= 12 and code.count("import") == 1
     code = code.replace('"pythia-70m-deduped"', repr(tiny_folder))
     exec(code.replace("load_dictionaries(lm)", "load_dictionaries(lm, scale='smoke')"), names := {})
@@ -40,7 +40,9 @@ def test_the_library_example_runs(tiny_folder):
 
 def test_the_example_of_surprisal_under_an_intervention_runs(tiny_folder, monkeypatch):
     monkeypatch.chdir(ROOT)
-    (code,) = re.findall(r"```python\n(.*?)```", (GUIDE / "hypotheses.md").read_text("utf-8"), re.S)
+    _, code = re.findall(
+        r"```python\n(.*?)```", (GUIDE / "causal-tests.md").read_text("utf-8"), re.S
+    )
     code = code.replace('"pythia-70m-deduped"', repr(tiny_folder))
     exec(code.replace("load_dictionaries(lm)", "load_dictionaries(lm, scale='smoke')"), names := {})
     for table in (names["clamped"], names["copied"]):
@@ -65,9 +67,8 @@ def test_the_papermill_commands_of_the_guide_and_the_book_are_valid(monkeypatch)
 
 
 @pytest.mark.parametrize("name", CHAPTERS)
-def test_every_claim_has_a_section_with_its_evidence(name):
-    script, chapter = (ROOT / f"notebooks/{name}.py").read_text("utf-8"), CHAPTERS[name]
-    assert set(chapter.evidence) <= set(re.findall(r"^# #+ (.+)", script, re.M))
-    assert sorted(claim for own in chapter.evidence.values() for claim in own) == sorted(
-        chapter.claims
-    )
+def test_every_claim_has_one_place_for_its_evidence(name):
+    script = (ROOT / f"notebooks/{name}.py").read_text("utf-8")
+    places = re.findall(r"gp\.show\.evidence\((.*?)\)", script, re.S)
+    placed = re.findall(r'"([A-Z]+\d+)"', "".join(places))
+    assert sorted(placed) == sorted(CHAPTERS[name].claims)

@@ -103,6 +103,9 @@ def test_a_published_run_has_the_verdicts_that_its_tables_give(name):
         claims, finding = judged(PUBLISHED[name])
     except InputError as error:  # people's reading times are outside data
         pytest.skip(str(error))
+    except KeyError:
+        assert "the chapter method" in why_stale(PUBLISHED[name])
+        pytest.skip("an earlier version of its chapter stored other tables")
     assert_same_verdicts(claims, PUBLISHED[name].table("claims"))
     assert finding == PUBLISHED[name].record["summary"]
 

@@ -16,11 +16,15 @@ BUILT = ROOT / "_build/html/book"
 pytestmark = pytest.mark.skipif(not BUILT.exists(), reason="the book is not built; run `make book`")
 
 
-# Whatever reaches past the screen's edge, or has to be scrolled within its own frame.
+# Whatever reaches past the screen's edge. Only a chart or a table may scroll within its own frame.
 CUT_OFF = """() => [document.documentElement, ...document.querySelectorAll(
-    ".gp-chart, .gp-table, .pst-scrollable-table-container, .gp-opening, .gp-finding")]
-    .filter(e => e.scrollWidth > e.clientWidth + 1 || e.getBoundingClientRect().right > innerWidth + 1)
+    ".gp-chart, .gp-table, .pst-scrollable-table-container, .gp-opening, .gp-finding, .gp-claim")]
+    .filter(e => e.getBoundingClientRect().right > innerWidth + 1 || (e.scrollWidth > e.clientWidth + 1
+        && !e.matches(".gp-chart, .gp-table:not(.gp-stacked), .pst-scrollable-table-container")))
     .map(e => `${e.className}: ${e.innerText.slice(0, 60)}`)"""
+TEXT_SIZES = """() => [...document.querySelectorAll(".gp-chart svg.marks")].map(svg =>
+    Math.min(...[...svg.querySelectorAll("text")].map(text => parseFloat(getComputedStyle(text).fontSize)))
+    * svg.getBoundingClientRect().width / svg.viewBox.baseVal.width)"""
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -58,8 +62,9 @@ def page(phone, site):
     assert not problems
 
 
-def assert_nothing_is_cut_off(page):
+def assert_it_fits_a_phone(page):
     assert not page.evaluate(CUT_OFF)
+    assert min(page.evaluate(TEXT_SIZES), default=7) >= 7
     page.set_viewport_size({"width": 390, "height": 740})
     page.emulate_media(color_scheme="light")
     page.evaluate("dispatchEvent(new Event('resize'))")
@@ -89,7 +94,18 @@ def test_every_chart_draws_offline_and_nothing_is_dead(page, site, source):
     assert not re.search(
         r"jupyter\.widget|VBox\(|\wWarning:|site-packages|/tmp/|/home/|/root/", text
     )
-    assert_nothing_is_cut_off(page)
+    assert_it_fits_a_phone(page)
+
+
+def test_a_tap_beside_a_mark_shows_its_tooltip(browser):
+    page = browser.new_page(viewport={"width": 390, "height": 740}, has_touch=True)
+    page.goto((BUILT / "intro.html").as_uri())
+    mark = page.locator(".gp-chart .mark-symbol.role-mark").last.locator("path").first
+    mark.scroll_into_view_if_needed()
+    box = mark.bounding_box()
+    page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] - 5)
+    expect(page.locator("#vg-tooltip-element.visible")).to_contain_text("value")
+    page.close()
 
 
 def test_the_front_pages_slider_reverses_the_reading_from_a_file(browser):
@@ -105,16 +121,18 @@ def test_the_front_pages_slider_reverses_the_reading_from_a_file(browser):
     page.close()
 
 
-def test_every_verdict_on_the_front_page_links_to_its_evidence(page, site):
-    page.goto(f"{site}/book/intro.html")
-    assert_nothing_is_cut_off(page)
+@pytest.mark.parametrize(("name", "least"), [("intro", 20), ("verdicts", len(CLAIMS) / 2)])
+def test_every_verdict_links_to_its_evidence(page, site, name, least):
+    page.goto(f"{site}/book/{name}.html")
+    expect(page.locator(".gp-chart svg.marks")).to_have_count(3 * (name == "intro"))
+    assert_it_fits_a_phone(page)
     links = page.locator("a[href*='#claim-']").evaluate_all(
         "all => all.map(a => a.getAttribute('href'))"
     )
-    assert len(set(links)) > len(CLAIMS) / 2
+    assert len(set(links)) > least
     read = cache(lambda path: (BUILT / path).read_text("utf-8"))
     for path, anchor in (link.split("#") for link in set(links)):
-        assert read(path).count(f'id="{anchor}"') == 1, (path, anchor)
+        assert read(path).count(f'<div class="gp-claim" id="{anchor}"') == 1, (path, anchor)
 
 
 def test_a_term_links_to_the_glossary_at_its_first_use_only(page, site):
@@ -126,7 +144,7 @@ def test_a_term_links_to_the_glossary_at_its_first_use_only(page, site):
 
 
 def test_search_finds_a_word_that_only_a_caption_or_verdict_has(page, site):
-    page.goto(f"{site}/search.html?q=residue")  # in C3's statement
+    page.goto(f"{site}/search.html?q=cancels")  # in C3's plain statement
     expect(page.locator("#search-results a[href*='/behavior/']").first).to_be_visible(
         timeout=60_000
     )
@@ -136,8 +154,8 @@ def test_the_explorer_page_works_without_a_kernel(page, site):
     path = next(BUILT.glob("runs/*/explore/*/index.html"))
     page.goto(f"{site}/{path.relative_to(BUILT.parent).as_posix()}")
     for control, value, changes in (
-        ("structure", "1", "firing"),
-        ("sentence", "1", "firing"),
+        ("structure", "1", "card"),
+        ("sentence", "2", "words"),
         ("feature", "1", "card"),
         ("strength", "4", "prediction"),
     ):

@@ -54,7 +54,7 @@ def test_a_charts_size_does_not_grow_with_the_sheet(monkeypatch):
     monkeypatch.setattr(
         figures,
         "chart",
-        lambda drawn, _: sizes.append(sum(map(len, drawn.to_dict()["datasets"].values()))),
+        lambda drawn, *_: sizes.append(sum(map(len, drawn.to_dict()["datasets"].values()))),
     )
     for rows in (30_000, 90_000):
         number = np.arange(rows)

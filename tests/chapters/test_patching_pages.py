@@ -28,7 +28,7 @@ def finished(tmp_path_factory, tiny_folder):
     columns = ["item", "prefix", "good", "bad", "counterfactual"]
     pd.DataFrame(rows, columns=columns).to_csv(folder / "own.csv", index=False)
     jobs = [["patching", given | {"stimuli": "own.csv"}], ["patching", given]]
-    in_process(folder, [*jobs, ["patching_models", {"scale": "smoke"}]])
+    in_process(folder, [*jobs, ["across_models", {"scale": "smoke", "compare": "book"}]])
     return {(run.notebook, run["stimuli"]): run for run in StoredRun.under(folder / "results")}
 
 
@@ -57,7 +57,7 @@ def test_every_item_is_held_out_once_for_each_set(finished):
 def test_the_gathering_page_goes_stale_with_its_runs_and_makes_them_again(
     finished, tmp_path, monkeypatch
 ):
-    page, source = finished["patching_models", "builtin"], finished["patching", "builtin"]
+    page, source = finished["across_models", "builtin"], finished["patching", "builtin"]
     assert set(page.table("sets")["model"]) == {source.model} and not why_stale(page)
     with monkeypatch.context() as changed:
         changed.setitem(METHOD_VERSIONS, "patch", 99)
@@ -77,13 +77,13 @@ def test_the_gathering_page_goes_stale_with_its_runs_and_makes_them_again(
     monkeypatch.setattr(publish, "publish_runs", lambda folders, _: published.extend(folders))
     assert main(["regenerate", "--book", str(tmp_path)]) == 0
     assert ran == [source.name, page.name]
-    assert [folder.parts[-2] for folder in published] == ["patching_models"]
+    assert [folder.parts[-2] for folder in published] == ["across_models"]
 
 
 def test_the_guides_example_runs(tiny_folder, monkeypatch):
     monkeypatch.chdir(ROOT)
-    text = (ROOT / "book/guide/patching.md").read_text("utf-8")
-    (code,) = re.findall(r"```python\n(.*?)```", text, re.S)
+    text = (ROOT / "book/guide/causal-tests.md").read_text("utf-8")
+    code, _ = re.findall(r"```python\n(.*?)```", text, re.S)
     assert len(code.splitlines()) <= 10
     exec(code.replace('"gpt2"', json.dumps(tiny_folder)), names := {})
     assert (

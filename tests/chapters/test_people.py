@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from gardenpath.chapters.people.method import (
-    human_continuations,
     limits_table,
     slowdowns,
     smallest_detectable,
@@ -15,7 +14,7 @@ from scipy import stats
 @pytest.fixture
 def benchmark():
     try:
-        return slowdowns().merge(human_continuations(), how="left")
+        return slowdowns()
     except InputError as error:
         pytest.skip(str(error))
 
@@ -40,10 +39,8 @@ def test_the_detectable_correlation_is_found_four_times_in_five():
 
 
 def test_the_benchmark_is_read_the_right_way_round(benchmark):
-    means = benchmark.groupby("condition")[["slowdown", "took_gp"]].mean()
+    means = benchmark.groupby("condition")[["slowdown"]].mean()
     assert dict(means["slowdown"]) == pytest.approx({"MVRR": 376, "NPZ": 337, "NPS": 135}, abs=2)
-    assert means["took_gp"]["MVRR"] > 0.9  # hardly anyone sees a reduced relative unprompted
-    assert benchmark["took_gp"].count() == 66
 
 
 def test_the_chapter_judges_every_claim_and_stores_no_human_item(benchmark, tmp_path, tiny_folder):
@@ -51,5 +48,5 @@ def test_the_chapter_judges_every_claim_and_stores_no_human_item(benchmark, tmp_
     in_process(tmp_path, jobs_for(["people"], threshold=0.001, **given))
     assert_claims_are_judged(tmp_path, ["people"])
     predictors = table(tmp_path, "people", "predictors")
-    assert len(predictors) == 72 and not {"slowdown", "took_gp", "text"} & set(predictors)
+    assert len(predictors) == 72 and not {"slowdown", "text"} & set(predictors)
     assert list(table(tmp_path, "people", "limits")["items"]) == [24, 24, 24, 72]

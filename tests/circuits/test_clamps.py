@@ -53,9 +53,10 @@ def test_batched_plans_equal_hooks_on_one_sentence(any_lm, items):
 def test_a_rule_that_raises_lowers_no_feature_and_nor_do_its_controls(lm, items):
     saes, item = tiny.random_dictionaries(lm), items[:1]
     (prompt,) = encode(lm.vocabulary, item)
-    active = activity(lm, saes, item).query("site == 'resid_2' and role == 'noun'")
+    active = activity(lm, saes, item).query("site == 'resid_1' and role == 'determiner'")
     high = active["activation"].median()
-    clamps = choose_clamps(active.assign(label=SUBJECT, high=high), [Rule(SUBJECT, "noun", True)])
+    rules = [Rule(SUBJECT, "determiner", True)]  # one token, so each feature has one activation
+    clamps = choose_clamps(active.assign(label=SUBJECT, high=high), rules)
     above = clamps[clamps["activation"] > high]
     plans = {"none": NO_CLAMPS, "all": clamps, "above": above, "set": above.drop(columns="raised")}
     m = clamp(lm, saes, item, plans | {"zeroed": above.assign(value=0.0)}).set_index("plan")["m"]

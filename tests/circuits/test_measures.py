@@ -5,12 +5,10 @@ import pandas as pd
 import plain
 import pytest
 import tiny
-from gardenpath.chapters.readings.method import word_by_word
 from gardenpath.chapters.reuse.method import chance_overlap, overlap, past_first_token
 from gardenpath.circuits.activity import activity
 from gardenpath.circuits.attribution import ERROR, NODE, attribute, find_circuit
 from gardenpath.circuits.faithfulness import exact_effects, faithfulness
-from gardenpath.data.contrasts import TURN
 from gardenpath.data.folds import Fold
 from gardenpath.models.prompts import encode
 
@@ -39,26 +37,6 @@ def test_activity_is_the_largest_over_a_roles_tokens(lm, saes, items):
     }
     found = table.set_index(["item", *NODE])["activation"].to_dict()
     assert found == pytest.approx(expected, abs=1e-4)
-
-
-def test_word_by_word_follows_features_past_the_prefix(lm, saes, items):
-    """The sentence ends two words after its prefix, so there is no "word after"."""
-    item = items[:1].assign(sentence_full=items["text"][0] + " ran off.")
-    readings = {"GP": [0, 1, 2], "non-GP": [3, 4]}
-    nodes = pd.DataFrame(
-        [("mlp_1", "noun", f, reading) for reading, own in readings.items() for f in own],
-        columns=[*NODE, "reading"],
-    )
-    table = word_by_word(lm, saes, item, nodes).set_index(["reading", "role"])
-    whole = item.assign(text=item["sentence_full"], roles=[(*item["roles"][0], *TURN[:2])])
-    (prompt,) = encode(lm.vocabulary, whole.assign(continuations=[(" A", " The")]))
-    roles = ("verb", "determiner", "noun", *TURN[:2])
-    assert set(table.index) == {(reading, role) for reading in readings for role in roles}
-    for (reading, role), row in table.iterrows():
-        own = np.array(peaks(lm, saes, prompt, "mlp_1", role))[readings[reading]]
-        assert [row["share"], row["activation"]] == pytest.approx(
-            [(own > 0).mean(), own.mean()], abs=1e-4
-        )
 
 
 def test_exact_effects_zero_one_feature_at_a_time(lm, saes, items):

@@ -4,10 +4,15 @@ import pytest
 from gardenpath.claims.parts import Part, claims_table, missing, with_dictionaries
 from gardenpath.claims.wording import describe_shortfalls, with_caution
 from gardenpath.runs.run import Run
-from gardenpath.show.verdicts import chapter_verdicts
+from gardenpath.show.verdicts import evidence_html
 from invented import CANNOT, NO, UNSURE, YES
 
-PARTS = [Part("C8", "a", YES), Part("C9", "b", NO), Part("I1", "c", UNSURE), missing("I5", "d", "")]
+PARTS = [
+    Part("C8", "a", YES),
+    Part("C9", "b", NO),
+    Part("I1", "c", UNSURE),
+    missing("C10", "d", ""),
+]
 
 
 def judged(facts=None, **given):
@@ -24,9 +29,16 @@ def test_one_local_set_gives_the_way_it_points_and_the_command_that_settles_it()
     command = "papermill notebooks/causal.ipynb out.ipynb -p model gpt2 -p repeats 5"
     caution, finding = with_caution(["It reverses."], parts)
     assert command in table["note"][0] and command in caution and finding == "It reverses."
-    assert "points to: not supported" in chapter_verdicts(table)
-    openings = [line.split(":")[0] for line in describe_shortfalls(parts)]
-    assert openings == ["Untestable", "Provisionally not supported", "Provisionally inconclusive"]
+    assert "points to: not supported" in evidence_html(table, [])[1]
+    openings = [
+        line.split(":")[0]
+        for line in describe_shortfalls(Run.of("causal", {"stimuli": "paper"}), parts)
+    ]
+    assert openings == [
+        "Provisionally did not reproduce with our substitutes",
+        "Provisionally inconclusive",
+        "Untestable",
+    ]
 
 
 @pytest.mark.parametrize(

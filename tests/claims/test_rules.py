@@ -15,10 +15,12 @@ from gardenpath.chapters.generalization import claims as generalization
 from gardenpath.chapters.probes import claims as probes
 from gardenpath.chapters.readings import claims as readings
 from gardenpath.chapters.reuse import claims as reuse
+from gardenpath.circuits.labels import HIGH_LAYERS, LOW_LAYERS
 from gardenpath.claims.parts import combine
-from gardenpath.data.contrasts import OBJECT, SUBJECT, WORD
+from gardenpath.data.contrasts import OBJECT, SUBJECT
 from gardenpath.runs.declarations import CLAIMS
 from gardenpath.runs.model_names import GEMMA, PYTHIA
+from gardenpath.runs.run import Run
 from invented import CANNOT, DIRECTIONS, NO, UNSURE, YES, about, table, with_mass
 
 SITES = ["embed", *(f"resid_{layer}" for layer in range(6))]
@@ -42,18 +44,17 @@ def sizes(count=65, f=3.5, random=0.0, published=True):
     return circuits.size_claims(nodes, curves, PYTHIA, published, 0.1)
 
 
-def shape(low=WORD, sign=1, wider=WORD):
-    nodes = {
-        "site": ["embed", "resid_4", "resid_5"],
-        "label": [low, SUBJECT, OBJECT],
-        "effect": [1, sign, -1],
-    }
-    return circuits.shape_claims(
-        pd.DataFrame(nodes).assign(
-            condition="NPZ", feature=1, wider_label=[wider, SUBJECT, OBJECT]
-        ),
-        6,
-    )
+def depths(words=0.7, syntax=0.7, source=circuits.AUTHORS):
+    theirs = {"band": [LOW_LAYERS, HIGH_LAYERS], "kind": ["words", "syntax"]}
+    rows = pd.DataFrame(theirs).assign(source=source, share=[words, syntax])
+    if source != circuits.OURS:
+        rows = pd.concat([rows, rows.assign(source=circuits.OURS, share=0.2)])
+    return circuits.depth_claim(rows)
+
+
+def signs(sign=1):
+    nodes = {"label": [SUBJECT, OBJECT], "effect": [sign, -1], "condition": "NPZ"}
+    return [circuits.sign_claim(pd.DataFrame(nodes))]
 
 
 def clamping(
@@ -84,34 +85,54 @@ def generalises(**sets):
     return generalization.generalization_claims(scores, DIRECTIONS)
 
 
-def both_fire(weaker=0.6, ruled_out=0.2):
+def both_fire(weaker=0.6, ruled_out=0.2, published=True):
     means = {
         "ambiguous GP": 0.9,
         "ambiguous non-GP": weaker,
         "gp non-GP": ruled_out,
         "post GP": 0.1,
+        "post non-GP": 0.9,
     }
     groups = table(["verb", "reading"], "share", means)
-    return readings.feature_claims(groups.assign(condition="NPZ"), ["NPZ"])
+    groups = groups.assign(condition="NPZ", activation=groups["share"])
+    return readings.feature_claims(groups, ["NPZ"], published)
 
 
-def probing(npz=0.7, gp_only=0.95, post=0.05):
+def forced(to_gp=2.0, to_non_gp=2.0, random=0.0, span=2.0, number=0.9):
+    """Costs in bits, which may differ between items."""
+    rows = table(
+        ["forced"], "surprisal", {"none": 5, "gp": 5, "non-gp": 5 - span, "random": 5 + random}
+    )
+    rows = rows.assign(condition="NPZ", gp_surprisal=about(3, rows))
+    rows.loc[rows["forced"] == "gp", "surprisal"] += np.resize(to_gp, 12)
+    rows.loc[rows["forced"] == "non-gp", "gp_surprisal"] += np.resize(to_non_gp, 12)
+    agreement = table(["forced"], "agreement", {"none": 1, "gp": number, "non-gp": number})
+    return readings.commitment_claims(rows, agreement.assign(condition="NPZ"))
+
+
+def probing(npz=0.7, gp_only=0.95, post=0.05, npz_post=0.6, bare_is_right=False):
     means = {
         "NPZ ambiguous": npz,
         "NPS ambiguous": 0.3,
         "NPZ gp": gp_only,
         "NPS gp": 0.95,
-        "NPZ post": 0.6,
+        "NPZ post": npz_post,
         "NPS post": post,
     }
     actions = table(["condition", "verb"], "GP", means).merge(
         pd.DataFrame({"site": SITES}), how="cross"
     )
-    return probes.action_claims(actions.assign(**{"non-GP": 1 - actions["GP"]}))
+    if not bare_is_right:
+        actions.loc[(actions["site"] == "embed") & (actions["verb"] == "post"), "GP"] += 0.6
+    actions["non-GP"] = 1 - actions["GP"]
+    rules = probes.agreement_claim, probes.both_readings_claim, probes.unambiguous_claim
+    return [part for rule in rules for part in rule(actions)]
 
 
-def last_probe(uas):
-    return probes.last_probe_claim(pd.DataFrame([0.1, 0.7, 0.7, 0.8, 0.8, 0.7, uas], SITES), 6)
+def last_probe(uas, noise=0.002):
+    right = {"embed": 1, "resid_0": 7, "resid_3": 8, "resid_5": 10 * uas}
+    parses = table(["site"], "directed", right, noise).assign(words=10, repeat=0)
+    return probes.last_probe_claim(parses.assign(site=parses["site"].str.replace(" ", "_")), 6)
 
 
 def recall(value=0.6, chance=0.1):
@@ -167,9 +188,12 @@ CASES = [
     ("C7", NO, lambda: sizes(f=1.0)),
     ("C7", NO, lambda: sizes(random=4.0)),
     ("C4 C7", CANNOT, lambda: sizes(published=False)),
-    ("C5 C6", YES, shape),
-    ("C5", NO, lambda: shape(low=SUBJECT)),
-    ("C6", NO, lambda: shape(sign=-1)),
+    ("C5", YES, depths),  # though our own labels would fail it
+    ("C5", NO, lambda: depths(words=0.3)),
+    ("C5", NO, lambda: depths(syntax=0.3)),
+    ("C5", CANNOT, lambda: depths(source=circuits.OURS)),
+    ("C6", YES, signs),
+    ("C6", NO, lambda: signs(-1)),
     ("C8 C9 C10", YES, reversal),
     ("C8 C9", NO, lambda: reversal(targeted=0.05)),
     ("C8 C9", NO, lambda: reversal(early=0.05)),
@@ -180,8 +204,6 @@ CASES = [
     ("R14 R15", YES, reversal),
     ("R14", NO, lambda: reversal(random=0.1)),
     ("R15", NO, lambda: reversal(permuted=-0.05)),
-    ("R21", YES, lambda: shape(low=SUBJECT)),
-    ("R21", NO, lambda: shape(wider=SUBJECT)),
     ("C3", CANNOT, lambda: behaviour(mass=0.03)),
     ("C10", UNSURE, lambda: reversal(noise=0.1)),
     ("C8 C9 C10", CANNOT, lambda: reversal(targeted=0.2, noise=0)),
@@ -191,10 +213,22 @@ CASES = [
     ("C12", YES, both_fire),
     ("C12", NO, lambda: both_fire(weaker=0.4)),
     ("C12", NO, lambda: both_fire(ruled_out=0.7)),
+    ("C12", CANNOT, lambda: both_fire(weaker=0.4, published=False)),
+    ("K1 K2", YES, forced),
+    ("K1", NO, lambda: forced(to_gp=0)),
+    ("K1", NO, lambda: forced(to_non_gp=0)),
+    ("K1", NO, lambda: forced(random=2)),
+    ("K1", NO, lambda: forced(to_gp=[6, 0], to_non_gp=[0, 6])),  # each item commits, its own way
+    ("K1", CANNOT, lambda: forced(to_gp=0, span=0)),
+    ("K1", CANNOT, lambda: forced(number=0.1)),
+    ("K2", NO, lambda: forced(number=0.1)),
+    ("C15", CANNOT, lambda: probing(bare_is_right=True)),
+    ("C16", UNSURE, lambda: last_probe(0.69, noise=2)),
     ("C13 C14 C15", YES, probing),
     ("C13", NO, lambda: probing(npz=0.4)),
     ("C14", NO, lambda: probing(npz=0.93, gp_only=0.99)),
-    ("C14", NO, lambda: probing(gp_only=0.6)),
+    ("C14", NO, lambda: probing(gp_only=0.65, npz_post=0.3)),
+    ("C14", CANNOT, lambda: probing(gp_only=0.6)),  # no verb moves the probe
     ("C15", NO, lambda: probing(post=0.6)),
     ("C16", YES, lambda: last_probe(0.5)),
     ("C16", NO, lambda: last_probe(0.75)),
@@ -226,6 +260,24 @@ def test_a_share_of_draws_that_differs_between_sets_is_inconclusive():
     assert stays.verdict == UNSURE and stays.estimate.value == pytest.approx(2 / 3)
 
 
+def share_passed(share, generator, trials=2_000):
+    """How often the sequential test stops early and passes, when `share` of all draws meet a rule."""
+    passed = 0
+    for met in generator.random((trials, 100)) < share:
+        for draws in causal.rounds(Run.of("causal", {}))[:-1]:
+            so_far = met[: draws.stop]
+            if causal.is_decided(so_far):
+                passed += so_far.mean() >= 0.95
+                break
+    return passed / trials
+
+
+def test_controls_that_stop_early_seldom_pass_wrongly_and_mostly_pass_rightly():
+    generator = np.random.default_rng(0)
+    assert share_passed(0.9, generator) < 0.06 and share_passed(0.99, generator) > 0.85
+    assert causal.rounds(Run.of("causal", {"repeats": 5})) == [range(20)]
+
+
 def test_a_model_with_one_answer_is_not_shown_to_be_at_chance():
     verdicts = [[p.verdict for p in answering(PYTHIA, 0.5, yes)[:2]] for yes in (0.5, 0)]
     assert verdicts == [[YES, YES], [CANNOT, CANNOT]]
@@ -241,9 +293,9 @@ def test_verdict(claims, verdict, results):
 
 @pytest.mark.parametrize("wanted", [YES, NO])
 def test_every_claim_can_pass_and_fail(wanted):
-    assert {
-        claim for claims, verdict, _ in CASES if verdict == wanted for claim in claims.split()
-    } == set(CLAIMS)
+    met = {name for names, verdict, _ in CASES if verdict == wanted for name in names.split()}
+    # CT11's test can refute its claim, but cannot tell it from a duller account.
+    assert set(CLAIMS) - met == ({"CT11"} if wanted == YES else set())
 
 
 def test_a_draw_that_ties_with_the_clamps_is_not_beaten():

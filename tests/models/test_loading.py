@@ -63,5 +63,7 @@ def test_auto_prefers_cuda_then_mps(monkeypatch, cuda, mps, chosen):
 
 def test_half_precision_is_only_for_what_does_not_fit(monkeypatch):
     monkeypatch.setattr(devices, "total_memory", lambda device: 16e9)
-    chosen = [devices.pick_dtype("auto", torch.device(d), 2_600_000_000) for d in ("cpu", "cuda")]
-    assert chosen == [torch.float32, torch.bfloat16]
+    cpu, small, large = torch.device("cpu"), 400_000_000, 2_600_000_000
+    cases = (small, torch.bfloat16), (large, torch.bfloat16), (large, torch.float32)
+    chosen = [devices.pick_dtype("auto", cpu, *case) for case in cases]
+    assert chosen == [torch.float32, torch.bfloat16, torch.float16]

@@ -29,17 +29,18 @@ def test_four_verbs_give_no_verdict(tmp_path, tiny_folder):
     assert "too few distinct verbs" in summary(tmp_path, "behavior")
 
 
-def test_one_awkward_item_in_half_precision(tmp_path):
+def test_one_awkward_item_in_half_precision(tmp_path, tiny_folder):
     item = pd.read_csv(ROOT / "data_csv/coordination.csv")[:1].assign(condition="a `b` c")
     for column in ("sentence_ambiguous", "sentence_gp", "sentence_post"):
         item[column] = item[column].str.replace(" ", "\u200d ", n=1)
     item.to_csv(tmp_path / "one.csv", index=False)
-    output = in_process(tmp_path, [["behavior", {"stimuli": "one.csv", "dtype": "bfloat16"}]])
+    given = {"model": tiny_folder, "stimuli": "one.csv", "dtype": "bfloat16"}
+    output = in_process(tmp_path, [["behavior", given]])
     page = (result_folder(tmp_path, "behavior") / "outputs.json").read_text("utf-8")
     assert "a &#96;b&#96; c: there are too few" in page and "<code>b</code>" not in page
     for shown in (output, page):
         assert "one.csv, row 2, sentence_gp: it holds the invisible" in shown
-        assert "Running in bfloat16 moves m" in shown
+        assert "rounded to bfloat16" in shown
     assert "no interval" in summary(tmp_path, "behavior")
 
 

@@ -19,11 +19,12 @@ from gardenpath.cli.run import plan
 from gardenpath.runs.stored import StoredRun
 from running import ROOT, finish, in_process, start
 
-PAGES = ("example-reading", "example-agreement", "example-models")
+PAGES = ("A reading experiment", "Agreement", "Three models")
 
 
 def commands(page):
-    text = (ROOT / f"book/guide/{page}.md").read_text("utf-8").replace("\\\n", "")
+    examples = (ROOT / "book/guide/examples.md").read_text("utf-8").replace("\\\n", "")
+    text = examples.split(f"\n## {page}\n")[1].split("\n## ")[0]
     return [shlex.split(line) for line in re.findall(r"^gardenpath (.+)", text, re.M)]
 
 

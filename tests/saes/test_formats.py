@@ -1,17 +1,20 @@
 import io
 import json
 import zipfile
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import gardenpath as gp
 import numpy as np
+import pandas as pd
 import pytest
 import standins
 import tiny
 import torch
 from gardenpath.messages import InputError
 from gardenpath.models.loading import load_model
-from gardenpath.saes import published
+from gardenpath.saes import published, store
 from gardenpath.saes.dictionary import load_native, save_dictionary
 from gardenpath.saes.formats import read_gemma_scope
 from gardenpath.saes.loading import load_dictionaries
@@ -239,7 +242,7 @@ def test_gemma_scope_thresholds_without_centring(tmp_path):
 
 
 def test_only_the_needed_members_of_marks_archive_are_read(
-    tiny_folder, tmp_path, monkeypatch, empty_cache, capfd
+    tiny_folder, tmp_path, monkeypatch, empty_cache
 ):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     weights = io.BytesIO()
@@ -256,4 +259,29 @@ def test_only_the_needed_members_of_marks_archive_are_read(
         features(load_dictionaries(lm, "published", "attn_1"), "attn_1"), CENTRED
     )
     assert len(list(empty_cache.rglob("ae.pt"))) == 1
-    assert "downloading 1 published" in capfd.readouterr().err
+    assert published.absent_sites(lm.name, ["embed", "attn_1"]) == ["embed"]
+
+
+def test_of_a_set_too_large_to_hold_each_file_is_read_once_for_all_its_plans(
+    lm, items, monkeypatch
+):
+    reads, by_site = (
+        Counter(),
+        {site: tiny.random_dictionary(lm.width, 1) for site in ("resid_0", "resid_1")},
+    )
+
+    def read(site):
+        reads[site] += 1
+        return by_site[site]
+
+    nodes = pd.DataFrame({"site": list(by_site), "role": "noun", "value": 3.0})
+    plans = {feature: nodes.assign(feature=feature) for feature in range(20)}
+    expected = gp.clamp(lm, tiny.dictionaries_of(lm, by_site, "whole"), items, plans)
+    monkeypatch.setattr(store, "total_memory", lambda _: 1)
+    saes = store.Dictionaries(
+        lm, "test", {site: store.Stored(site, read, site) for site in by_site}
+    )
+    saes.keep(plans.values())
+    pd.testing.assert_frame_equal(gp.clamp(lm, saes, items, plans), expected, atol=1e-5)
+    gp.interchange(lm, saes, items, plans)
+    assert reads == dict.fromkeys(by_site, 1)

@@ -22,10 +22,12 @@ SETTINGS |= {"threshold": 0.01, "node_threshold": 0.05}
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, frozen_folder):
-    """The folder in which every chapter has run, offline and with no mirror."""
+    """The folder in which every chapter has run: offline, with no mirror, and on a pretend
+    accelerator, which fails a chapter that a real one would refuse."""
     folder = tmp_path_factory.mktemp("chapters")
     offline = {"HF_HUB_OFFLINE": "1", "GARDENPATH_DATA": str(folder / "nothing")}
     own = {"GARDENPATH_CACHE": str(folder / "cache"), "FROZEN": "1", "DRAW_PICTURES": "1"}
+    own |= {"PRETEND_DEVICE": "1"}
     in_process(folder, jobs_for(NOTEBOOKS, model=frozen_folder, **SETTINGS), offline | own)
     return folder
 
@@ -49,14 +51,13 @@ def test_every_chapter_judges_its_claims_and_keeps_its_sets_apart(finished):
         "circuits": "nodes",
         "probes": "actions",
         "reuse": "answers",
-        "recovery": "copies",
     }
     for name, own in (repeated | {"generalization": "items", "robustness": "methods"}).items():
         assert set(table(finished, name, own)["repeat"]) == {0, 1}
     assert (
         table(finished, "causal", "features").groupby("repeat")["feature"].agg(tuple).nunique() == 2
     )
-    people = table(finished, "people", "claims").query("claim == 'R8'").iloc[0]
+    people = table(finished, "people", "claims").query("claim == 'H1'").iloc[0]
     assert people["verdict"] == "untestable" and "-p outside_data True" in people["note"]
     compared = set(table(finished, "across_models", "items")["model"])
     assert compared == {result_folder(finished, "causal").parts[-3]}

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import tiny
 import torch
-from gardenpath.circuits.contexts import Contexts, word_detectors
+from gardenpath.circuits.contexts import Contexts
 from gardenpath.circuits.directions import class_differences
 from gardenpath.circuits.edges import find_edges
 from gardenpath.circuits.faithfulness import Ablation, ablate
@@ -92,8 +92,10 @@ def test_labels(holds, lm, saes, sentences):
     holds("labels", profile=profile, labels=gp.label_features(lm, saes, sentences))
 
 
-def test_words(holds, lm, saes, text):
-    holds("words", detectors=word_detectors(lm, saes, text, ["embed", "resid_0"]))
+def test_forcing(holds, lm, items):
+    axis = gp.reading_axis(lm, items)
+    onto_path = gp.Force(axis.directions, axis.poles[1].expand(len(items), -1))
+    holds("forcing", forced=gp.force(lm, items, {"none": None, "gp": onto_path}))
 
 
 def test_contexts(holds, lm, saes, text):

@@ -23,7 +23,7 @@ from gardenpath.studies.automata.networks import (
 from gardenpath.studies.automata.trials import SIZES, Trial, score_all
 from hypothesis import given
 from hypothesis import strategies as st
-from invented import CANNOT, NO, YES
+from invented import CANNOT, NO, UNSURE, YES
 
 END0 = languages.language_named("end0")
 STRINGS = strings_of(END0, 30, 0).train  # 18, so two batches an epoch
@@ -144,7 +144,7 @@ def test_guided_selection_decides_and_blind_is_shown(works, judged, beside):
     shown = views.by_procedure(claims.procedures(scores, scores)).set_index("claim")
     for claim in ("AU2", "AU3", "AU4", "AU5"):
         (part,) = (part for part in parts if part.claim == claim)
-        assert part.verdict == judged and part.note.endswith(f", {beside}.")
+        assert part.verdict == judged and part.first_verdict == beside
         assert shown.loc[claim, "AdamW, blind"].endswith(f": {beside}")
     first = views.extractions(scores).iloc[0]
     assert first["exact"] == ("3 of 3 (0 of 3)" if works == "guided" else "0 of 3 (3 of 3)")
@@ -175,7 +175,7 @@ def test_the_page_says_if_au1_rests_on_a_network_that_sgd_failed_to_train(global
     scores, with_sgd = invented(0.99), invented(global_rate, repeats=1)
     with_sgd.loc[with_sgd.eval(f"language == 'alter' and model == '{LSTM}'"), "network_valid"] = 0.3
     rates, procedures = claims.valid_rates(scores, with_sgd), claims.procedures(scores, with_sgd)
-    assert verdict(claims.paper_claims(scores, with_sgd), "AU1") == NO
+    assert verdict(claims.paper_claims(scores, with_sgd), "AU1") == (UNSURE if hinges else NO)
     explained = " ".join(claims.what_training_explains(rates, procedures))
     assert ("the gap with SGD is 12 points" in explained) == hinges
     _, found, _ = claims.findings(None, {"automata": scores, "sgd": with_sgd}, [])

@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from gardenpath.models.scoring import score
-from gardenpath.studies.continuity import answers, prompts, sweeps
+from gardenpath.studies.continuity import answers, prompts
 from gardenpath.studies.continuity.signals import Signal, embed, model_inputs
 from gardenpath.studies.continuity.sweeps import unit_error
 from gardenpath.studies.continuity.widget import sliders
@@ -96,11 +95,6 @@ def test_shapes_of_a_line_a_step_and_a_bump():
     found = answers.shapes(table, ["name"])
     assert list(found["steepness"]) == pytest.approx([1, 4, 4])
     assert list(found["overshoot"]) == pytest.approx([0, 0, 0.3])
-
-
-def test_an_unstretched_prefix_scores_as_usual(lm, items):
-    found = sweeps.stretch(lm, items, "code").query("duration == 1 and span == 'control'")
-    assert list(found["m"]) == pytest.approx(list(score(lm, items)["m"][:4]), abs=1e-4)
 
 
 def test_the_sliders_answer_and_explain_mistakes(lm):

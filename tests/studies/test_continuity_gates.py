@@ -22,10 +22,10 @@ def gated(**accuracy):
     return rows.assign(passes=rows["accuracy"] >= 0.6)
 
 
-def opening(parts, gates, stretches):
+def opening(parts, gates):
     run = Run.of("continuity", {})
     run.facts["million_parameters"] = 135
-    return claims.findings(run, {"gates": gates, "stretches": stretches}, parts)
+    return claims.findings(run, {"gates": gates}, parts)
 
 
 def test_a_gate_is_the_accuracy_that_the_experiment_finds(lm):
@@ -105,50 +105,18 @@ def test_a_verdict_on_operators_needs_five_pairs_of_them(pairs, steepness, expec
     assert verdict(parts, "CT9") == expected
 
 
-def smoothness(passes):
-    split = table(["word"], "kl", {"a": 0.1 * passes})
-    return split, table(["condition"], "steepness", {"NPZ": 2 if passes else 9})
-
-
-def stretched(**doubled):
-    means = {}
-    for name, (phrase, control) in doubled.items():
-        means |= {f"{name} {span} 1": -1 for span in ("control", "noun_phrase")}
-        means |= {f"{name} noun_phrase 2": -phrase, f"{name} control 2": -control}
-    return table(["condition", "span", "duration"], "m", means).astype({"duration": float})
-
-
 @pytest.mark.parametrize(
     ("trained", "random", "expected"),
     [(True, False, YES), (True, True, UNSURE), (False, True, NO), (False, False, NO)],
 )
 def test_a_pass_counts_only_if_random_weights_fail(trained, random, expected):
-    split, slides = smoothness(trained)
-    parts = claims.quarter_claim(split) + claims.garden_path_claims(slides, stretched(NPZ=(2, 1)))
-    parts += claims.random_weight_claims(*smoothness(random))
-    assert verdict(parts, "CT10") == verdict(parts, "CT12") == expected
-
-
-@pytest.mark.parametrize(
-    ("doubled", "words"),
-    [
-        ((0.2, 1), "weakens the model's reading on NP/Z (the opposite"),
-        ((2, 1), "strengthens the model's reading on NP/Z (digging in"),
-        ((2, 3), "strengthens the model's reading on NP/Z, but not clearly more"),
-        ((1, 1), "has no clear effect on NP/Z and NP/S"),
-    ],
-)
-def test_the_opening_says_which_way_digging_in_went(doubled, words):
-    rows = stretched(NPZ=doubled, NPS=(1, 1))
-    parts = claims.garden_path_claims(smoothness(True)[1].head(0), rows)
-    _, found, reach = opening(parts, gated(logic=0.7), rows)
-    assert words in found and "correctly at best 10% of the time" in found
-    assert "135 million parameters it can do 1 of the 7 tasks" in reach and "1 of the 2" in reach
+    splits = (table(["word"], "kl", {"a": 0.1 * passes}) for passes in (trained, random))
+    assert verdict(claims.quarter_claims(*splits), "CT10") == expected
 
 
 def test_the_opening_gives_the_slope_once_the_model_can_count():
     slopes = {f"words {channel}": 0.4 for channel in ("both", "positions", "control")}
     measured = table(["task", "channel"], "slope", slopes, 0).assign(gain=0.0, correct=1.0)
     parts = claims.counting_claims(measured)
-    _, found, _ = opening(parts, gated(words=1), stretched(NPZ=(2, 1)))
-    assert "a slope of 0.40" in found
+    _, found, reach = opening(parts, gated(words=1))
+    assert "a slope of 0.40" in found and "135 million parameters it can do 1 of the 7" in reach

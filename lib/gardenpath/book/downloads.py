@@ -21,7 +21,7 @@ from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import file_hash, unquote_formula, write_csv
 from gardenpath.runs.own_columns import usual_names
 from gardenpath.runs.parameters import is_path
-from gardenpath.runs.run import own_files, write_record
+from gardenpath.runs.run import own_files, own_files_in, write_record
 from gardenpath.runs.stored import StoredRun
 
 COLUMNS_FILE = "columns.csv"
@@ -72,7 +72,8 @@ def explained(run: StoredRun, files: list[Path]) -> pd.DataFrame:
 
 def result_tables(notebook: str, folder: Path) -> list[Path]:
     """Never a table that the user has put there, which is not ours to pass on."""
-    return sorted(path for path in folder.glob("*.csv") if path.name in own_files(notebook))
+    ours = own_files_in(own_files(notebook), folder)
+    return sorted(path for path in folder.glob("*.csv") if path.name in ours)
 
 
 def filled_tables(notebook: str, folder: Path) -> list[Path]:
@@ -162,7 +163,7 @@ def write_downloads(run: StoredRun, target: Path) -> list[str]:
     """Copy the run's files to `target`, and return the names of those worth offering."""
     for path in result_tables(run.notebook, run.folder):
         shutil.copy(path, target)
-    tables, hashes = filled_tables(run.notebook, target), {}
+    tables, hashes = [target / path.name for path in filled_tables(run.notebook, run.folder)], {}
     for path in tables:
         hashes[path.name] = file_hash(path)
         if _own_columns(run, path.stem):  # a `draw` or a `gold` there is not ours

@@ -98,7 +98,8 @@ def main_runs(runs: Iterable[BookRun]) -> dict[str, BookRun]:
 
     def precedence(run: BookRun) -> tuple:
         tested = len(run.tested) if run.part == RELATED else 0
-        return -(REPLICATION, BEYOND, RELATED, OTHERS).index(run.part), tested, run.closeness
+        part = -(REPLICATION, BEYOND, RELATED, OTHERS).index(run.part)
+        return part, tested, run.closeness, run["grid"] == "full", run["repeats"]
 
     chosen = {run.notebook: run for run in sorted(runs, key=precedence)}
     return {name: chosen[name] for name in CHAPTERS if name in chosen}

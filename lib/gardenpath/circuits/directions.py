@@ -36,7 +36,7 @@ def class_differences(
 
     key = {"model": lm.key, "sites": list(sites), "sentences": [vars(each) for each in sentences]}
     folder = Entry("directions", key, lm.name).get(build)
-    return load_file(folder / "means.safetensors", str(lm.device))
+    return {k: v.to(lm.device) for k, v in load_file(folder / "means.safetensors").items()}
 
 
 def mean_directions(clamps: pd.DataFrame, differences: Mapping[str, Tensor]) -> Directions:

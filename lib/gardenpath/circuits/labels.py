@@ -121,6 +121,19 @@ def assign_labels(profile: pd.DataFrame, comparisons: Comparisons = COMPARISONS)
     return table
 
 
+def label_fit(features: pd.DataFrame, profile: pd.DataFrame, words: pd.DataFrame) -> pd.Series:
+    """How well each `label` describes its feature, from 0 to 1: the feature's rate on the label's
+    own `words`, times the share of its activation that falls there. 0 for a label with no class.
+    `profile` is indexed by site and feature."""
+    rows = features[["site", "feature", "label"]].join(profile, ["site", "feature"])
+    fit = pd.Series(0.0, features.index)
+    for label, (own, _) in COMPARISONS.items():
+        rate = rows[f"rate on {own}"]
+        share = rate * words[own].sum() * rows[f"mean on {own}"] / (rows["firings"] * rows["mean"])
+        fit = fit.mask(rows["label"] == label, rate * share)
+    return fit.fillna(0)
+
+
 def label_features(
     lm: LanguageModel, saes: Dictionaries, sentences: Sequence[Sentence]
 ) -> pd.DataFrame:

@@ -9,10 +9,13 @@ import pandas as pd
 import torch
 import traitlets
 
+from gardenpath import inputs
+from gardenpath.circuits.labels import label_fit
 from gardenpath.circuits.plans import STRENGTHS, at_strength
 from gardenpath.circuits.steering import predict
 from gardenpath.data.contrasts import title
 from gardenpath.data.folds import Fold, subsample
+from gardenpath.data.treebank import word_classes
 from gardenpath.explorer.actions import perform, respond
 from gardenpath.explorer.atlas import FEATURE, Atlas, Feature
 from gardenpath.explorer.page import render
@@ -49,10 +52,13 @@ class Explorer(anywidget.AnyWidget):
 
 def tour(atlas: Atlas, clamps: Mapping[Fold, pd.DataFrame]) -> str:
     """HTML that needs no kernel. One structure per fold: its held-out sentences, under its clamps."""
-    structures = []
+    structures, words = [], word_classes(inputs.labelling_sentences(atlas.run))
     for fold, plan in clamps.items():
-        strongest = plan.sort_values("effect", key=abs, ascending=False).drop_duplicates(FEATURE)
-        shown = strongest.groupby("label").head(_PER_LABEL)
+        strongest = plan.sort_values("effect", key=abs, ascending=False)
+        strongest = strongest.drop_duplicates(FEATURE, ignore_index=True)
+        fit = label_fit(strongest, atlas.profile, words)
+        shown = strongest.loc[fit.sort_values(ascending=False, kind="stable").index]
+        shown = shown.groupby("label").head(_PER_LABEL)
         features = list(zip(shown["site"], shown["feature"], strict=True))
         items = subsample(fold.held_out, _SENTENCES)
         structures.append(
@@ -79,12 +85,25 @@ def _sentence(
         predictions.append(macros("tour.html").prediction(strength, predicted, continuations))
     (prompt,) = encode(lm.vocabulary, item)
     recorded = lm.record(torch.tensor([prompt.ids], device=lm.device), saes.sites)
+    tokens = lm.vocabulary.pieces(prompt.ids)
+    # [tokens, features]. A text's first token is unlike any other, and is left out.
+    active = {site: saes[site].encode(recorded[site])[0] for site in saes.sites}
+    for activations in active.values():
+        activations[0] = 0
     firing = []
     for site, feature in features:
-        activations = [0, *saes[site].encode(recorded[site])[0, 1:, feature].tolist()]
-        context = zip(lm.vocabulary.pieces(prompt.ids), activations, strict=True)
-        firing.append(macros("parts.html").shaded(context, atlas.high(site, feature)))
-    return {"name": item["text"].iloc[0], "predictions": predictions, "firing": firing}
+        context = list(zip(tokens, active[site][:, feature].tolist(), strict=True))
+        firing.append(macros("tour.html").firing(context, atlas.high(site, feature)))
+    by_token: list[dict[str, list[str]]] = [{} for _ in tokens]
+    for site, feature, label in clamps.drop_duplicates(FEATURE)[[*FEATURE, "label"]].to_numpy():
+        for position in active[site][:, feature].nonzero().flatten().tolist():
+            by_token[position].setdefault(label, []).append(f"{site}/{feature}")
+    return {
+        "name": item["text"].iloc[0],
+        "predictions": predictions,
+        "firing": firing,
+        "words": macros("tour.html").by_token(zip(tokens, by_token, strict=True)),
+    }
 
 
 def _feature(atlas: Atlas, site: str, feature: int, label: str) -> dict[str, str]:

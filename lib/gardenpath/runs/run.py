@@ -199,11 +199,14 @@ def own_files(notebook: str, more_tables: Iterable[str] = ()) -> set[str]:
 
 
 def own_files_in(names: set[str], folder: Path) -> set[str]:
-    """These names, and the figures that are still as the folder's run drew them."""
+    """These names, any other tables that the folder's run wrote, as an earlier version's may have,
+    and the figures that are still as it drew them."""
     try:
-        drawn = json.loads((folder / "run.json").read_text("utf-8")).get("figures", {})
+        record = json.loads((folder / "run.json").read_text("utf-8"))
     except (OSError, ValueError):
         return names
+    names = names | {*record.get("files", ()), *record.get("as_run", ())}
+    drawn = record.get("figures", {})
     present = (name for name in drawn if (folder / name).is_file())
     return names | {name for name in present if file_hash(folder / name)[:16] == drawn[name]}
 
