@@ -42,9 +42,10 @@ WITHOUT_SITES = {
 
 
 @cache
-def tokenizer(bos, size=700):
+def tokenizer(bos, size=700, more_text=()):
     """Byte-level, with so few merges that many words split."""
     text = [*load_stimuli()["sentence_control"], *(" ".join(words) for words in lexicon().values())]
+    text += more_text
     text += [f"So {LABELS}"] * 60  # patching needs its labels whole
     core = Tokenizer(models.BPE())
     core.pre_tokenizer, core.decoder = (

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import torch
+from gardenpath import load_stimuli
 from transformers import AutoModelForCausalLM, Gemma2Config
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -27,7 +28,12 @@ def build(hub):
         for norm in (block.post_attention_layernorm, block.post_feedforward_layernorm):
             norm.weight.data.fill_(-0.9)
     network.save_pretrained(folder, max_shard_size="5GB")
-    tiny.tokenizer(True, 4000).save_pretrained(folder)
+    # Like Gemma's, this has a token for each word of the stimuli.
+    texts = [load_stimuli(name).filter(like="sentence_") for name in ("builtin", "paper")]
+    words = tuple(
+        text for table in texts for text in table.to_numpy().flat if isinstance(text, str)
+    )
+    tiny.tokenizer(True, 8000, words).save_pretrained(folder)
     standins.gemma_scope(hub, 2304, 2048, 16_384, {"attn": 1.7, "mlp": 0.25, "resid": 2.8})
 
 

@@ -2,13 +2,16 @@
 
 import copy
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForCausalLM
+from safetensors import safe_open
+from transformers import AutoConfig, AutoModelForCausalLM, modeling_utils
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from gardenpath.data.hub import fetch_weights, has_weights, hub_file, locate, pretrained
@@ -76,7 +79,8 @@ def load_model(
     if commit and outline.download:
         fetch_weights(source, commit, outline.download)
     held = pick_dtype(dtype, place, outline.parameters, outline.stored)
-    network = _load_network(source, commit, held)
+    with _unmapped() if held != outline.stored else nullcontext():
+        network = _load_network(source, commit, held)
     identity = model_identity(source, commit)
     return LanguageModel(
         short_name(model),
@@ -88,6 +92,21 @@ def load_model(
         checkpoint=revision or "",
         rounded_to=str(held).removeprefix("torch.") * (held.itemsize < outline.stored.itemsize),
     )
+
+
+@contextmanager
+def _unmapped() -> Iterator[None]:
+    """Have transformers read weights tensor by tensor, as it does on Windows alone. A mapped file
+    stays resident beside its converted copy, which is 10 GB more for Gemma."""
+
+    def open_unmapped(file: str, **options: Any) -> Any:
+        return safe_open(file, **options | {"backend": "pread"})
+
+    modeling_utils.safe_open = open_unmapped  # type: ignore[assignment, misc]
+    try:
+        yield
+    finally:
+        modeling_utils.safe_open = safe_open  # type: ignore[misc]
 
 
 def _load_network(source: str, commit: str | None, dtype: torch.dtype) -> Any:
