@@ -87,7 +87,7 @@ def multiply_rate(device: torch.device, dtype: torch.dtype = torch.float32) -> f
     size = 1_024 if device.type == "cpu" else 4_096
     x, weight = torch.ones(size // 2, size, device=device), torch.ones(size, size, device=device)
     weight, seconds = weight.to(dtype), []
-    for _ in range(7):
+    for _ in range(20):
         start = time.perf_counter()
         linear(x, weight)[0, 0].item()
         seconds.append(time.perf_counter() - start)

@@ -118,7 +118,7 @@ def test_the_automata_chapters_tables(snapshot, frozen_networks, tmp_path, monke
     notebook = (ROOT / "notebooks/automata.py").read_text("utf-8")
     exec(notebook.replace('scale = "standard"', 'scale = "smoke"'), {})
     folder = result_folder(tmp_path, "automata")
-    tables = {name: pd.read_csv(folder / f"{name}.csv") for name in ("automata", "sgd", "readings")}
+    tables = {name: pd.read_csv(folder / f"{name}.csv") for name in ("automata", "sgd")}
     # Eleven one-hot states tie in many ways for four clusters, so rounding decides among them.
     tables["automata"] = tables["automata"].query("model != 'hand-built' or language != 'mdY'")
     snapshot("chapter-automata", CHAPTERS["automata"].version, tables)

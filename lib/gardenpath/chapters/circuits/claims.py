@@ -48,7 +48,7 @@ AUTHORS, OURS = "the authors' labels", "our labeller"
 def _words_then_syntax(shares: pd.DataFrame, source: str) -> list[Part]:
     parts = []
     for band, kind in ((LOW_LAYERS, "words"), (HIGH_LAYERS, "syntax")):
-        own = shares[(shares[["source", "band", "kind"]] == (source, band, kind)).all(axis=1)]
+        own = shares[shares[["source", "band", "kind"]].eq([source, band, kind]).all(axis=1)]
         share = per_set(own, lambda rows: rows["share"].mean(), PROPORTION)
         text = f"By {source}, the share of features for {kind} in the {band} > 0.5"
         parts.append(bounded("C5", text, share, low=0.5))
