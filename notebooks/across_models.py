@@ -111,10 +111,10 @@ if not own and forced:
         "beyond a random": "forced to GP, beyond random",
         "the lesser": "the lesser of the two",
     }
-    for stimuli, rows in kept.groupby("stimuli", sort=False):
+    for source, rows in kept.groupby("stimuli", sort=False):
         gp.show.chart(
             views.tests_chart(rows, names, "cost to the other reading's word (bits)"),
-            f"What forcing costs on the `{stimuli}` items, from the smallest model down, with 95% intervals.",
+            f"What forcing costs on the `{source}` items, from the smallest model down, with 95% intervals.",
             "tests",
         )
     gp.show.table(

@@ -54,8 +54,8 @@ page = gp.show.Page(run)
 # %%
 items = gp.inputs.items(run)
 folds = gp.inputs.folds(run, items)
-questions = gp.inputs.questions(run, run["questions"])
-asked = questions[questions["condition"].isin(items["condition"])].query("version == 'ambiguous'")
+every = gp.inputs.questions(run, run["questions"])
+asked = every[every["condition"].isin(items["condition"])].query("version == 'ambiguous'")
 matched = asked[asked["prefix_roles"].map(len) > 0]
 if matched.empty:
     raise gp.InputError(
@@ -79,7 +79,7 @@ lm = gp.inputs.model(run, items)
 # %%
 chosen = gp.prompt_trials(lm, run["prompt"], run["chat_template"]).iloc[0]
 asking = bool(chosen["chat"]), chosen["prompt"]
-with_controls = questions.merge(matched[["condition", "number"]].drop_duplicates())
+with_controls = every.merge(matched[["condition", "number"]].drop_duplicates())
 controls = gp.ask(lm, with_controls, *asking).query("version == 'control'")
 if run["structures"] == "answerable":  # on a large model, the search below takes the longest
     passed = [

@@ -8,6 +8,7 @@ import workloads
 from gardenpath.chapters.generalization.method import generate_prefixes
 from gardenpath.circuits.attribution import ERROR, attribute_prompts
 from gardenpath.circuits.clamps import Clamper, clamp_prompts
+from gardenpath.data.verbs import graded_verbs
 from gardenpath.forecast import multiply_rate
 from gardenpath.models.loading import load_model
 from gardenpath.models.scoring import score
@@ -59,7 +60,7 @@ def clamping():
 
 
 def scoring():
-    items = generate_prefixes(1_000, ())
+    items = generate_prefixes(1_000, graded_verbs())
     (FOLDER / "prefixes").write_text(
         json.dumps(items[["text", "continuations"]].to_numpy().tolist())
     )

@@ -53,3 +53,8 @@ def test_several_sets_and_fixed_ones_give_verdicts_that_stand(given):
 def test_a_file_that_names_features_is_not_told_to_train_other_sets():
     note = claims_table(judged({"names_features": True}))["note"][0]
     assert "cache export" in note and "repeats" not in note
+
+
+def test_dictionaries_that_recover_under_half_of_the_loss_test_nothing():
+    table = claims_table(judged({"loss_recovered": 0.4}, dictionaries="published"))
+    assert set(table["verdict"]) == {CANNOT} and "only 40% of the loss" in table["note"][0]

@@ -15,6 +15,7 @@ from gardenpath.data.questions import load_questions, open_questions
 from gardenpath.data.sentences import load_either, open_either
 from gardenpath.data.stimuli import load_stimuli, stimulus_path
 from gardenpath.data.treebank import parse_conllu
+from gardenpath.data.verbs import graded_verbs
 from gardenpath.messages import InputError
 from gardenpath.runs.files import shipped, unquote_formula, write_csv
 from hypothesis import given
@@ -180,7 +181,8 @@ def test_a_dataframes_own_columns_and_labels_come_back_as_they_were():
 def test_a_numpy_integer_is_a_seed():
     seed, items = np.int64(3), load_stimuli()
     assert swap_halves(items, seed)[0].held_out.equals(swap_halves(items, 3)[0].held_out)
-    assert generate_prefixes(3, (), seed).equals(generate_prefixes(3, (), 3))
+    verbs = graded_verbs()
+    assert generate_prefixes(3, verbs, seed).equals(generate_prefixes(3, verbs, 3))
     assert generate_conllu(3, seed) == generate_conllu(3, 3)
 
 

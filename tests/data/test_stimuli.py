@@ -9,6 +9,7 @@ from gardenpath.data.folds import by_unseen_verb, swap_halves
 from gardenpath.data.questions import load_questions
 from gardenpath.data.sentences import load_either
 from gardenpath.data.stimuli import COLUMNS, load_stimuli, verbs
+from gardenpath.data.verbs import unseen_verbs
 from gardenpath.messages import InputError
 from gardenpath.runs.files import shipped
 from hypothesis import given
@@ -131,10 +132,11 @@ def test_a_new_contrast_brings_its_own_continuations_and_critical_word():
 
 
 def test_generated_prefixes_are_distinct_varied_and_unseen():
-    generated = generate_prefixes(2000, {"drove", *verbs(load_stimuli())})
+    generated = generate_prefixes(2000, unseen_verbs(load_stimuli()))
     assert generated.groupby("condition")["text"].nunique().tolist() == [2000, 2000]
     assert generated["text"].str.split().str.len().nunique() > 4
-    assert not set(verbs(generated)) & {"drove", *verbs(load_stimuli())}
+    for condition, seen in load_stimuli().groupby("condition"):
+        assert not set(verbs(generated[generated["condition"] == condition])) & set(verbs(seen))
 
 
 @pytest.mark.parametrize(

@@ -67,11 +67,12 @@ def test_a_slider_is_a_clamp_and_outlives_a_new_continuation(explorer):
 
 def test_a_listed_features_slider_acts_at_the_word_where_it_was_listed(explorer):
     press(explorer, "Attribute")
-    listed = [action_of(link) for link in page(explorer).select("table button")]
-    _, feature, word = next(action for action in listed if action[2] != "word 6")
+    _, feature, word = action_of(page(explorer).select_one("table button"))
+    elsewhere = "word 2" if word == "word 1" else "word 1"
+    explorer.do("choose_word", elsewhere)
     explorer.do("open_card", feature, word)
     press(explorer, "Add its slider")
-    explorer.do("choose_word", "word 6")
+    explorer.do("choose_word", elsewhere)
     explorer.do(*action_of(page(explorer).select_one(".gpx-edits input")), "-1")
     assert [row[:3] for row in explorer.session.clamps()] == [(feature[0], word, feature[1])]
 

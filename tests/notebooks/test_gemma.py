@@ -23,7 +23,7 @@ def test_the_gemma_command(tmp_path, gemma):
     assert set(table(tmp_path, "causal", "second_set")["half"]) == {"paper (in sample)"}
     items = table(tmp_path, "causal", "items")
     assert items["draw"].nunique() == 4 and len(items.query("intervention == 'targeted'")) == 96
-    assert set(table(tmp_path, "causal", "claims")["verdict"]) == {"untestable"}  # random weights
+    assert_claims_are_judged(tmp_path, ["causal"])
 
 
 @pytest.mark.slow

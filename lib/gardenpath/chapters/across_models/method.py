@@ -120,7 +120,7 @@ def _by_size(runs: Iterable[StoredRun]) -> list[StoredRun]:
 def causal_runs(results: Path, smoke: bool = False) -> list[StoredRun]:
     """One for each model, on the built-in stimuli if it has such a run."""
     chosen: dict[str, StoredRun] = {}
-    for run in _candidates(results, "causal"):
+    for run in sorted(_candidates(results, "causal"), key=lambda run: run["stimuli"] != "builtin"):
         if not _unfit(run, smoke):
             chosen.setdefault(run.model, run)
     return _by_size(chosen.values())
