@@ -129,7 +129,8 @@ rows = rows.assign(
 )
 gp.show.chart(
     gp.show.dots(rows, "change", "case", axis, points=rows),
-    f"The same through sets of heads, on items that did not choose them. {marks}",
+    f"What sets of heads are shown at the noun of a garden path, on items that did not choose them. "
+    f"Left of the line, later words gain. {marks}",
     "rereading",
 )
 gp.show.evidence("RC9")
