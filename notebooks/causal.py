@@ -148,7 +148,7 @@ gp.show.table(
 #   the outcome, so this asks whether the labels add anything.
 #
 # With one set of dictionaries, a control stops after 32, 57 or 82 draws if Wald's sequential test
-# has by then settled its verdict.
+# has by then settled its verdict. A second set of items has no such verdict, and gets the first 32.
 
 # %%
 active = {saes: method.active_features(lm, saes, main + further) for saes in sets}
@@ -191,20 +191,21 @@ def control_test(name: str, numbers: range, found: gp.Search) -> pd.DataFrame:
     return run.draws(found.saes.repeat).numbered(scores, name)
 
 
-def with_controls(searches: list[gp.Search], condition: str) -> pd.DataFrame:
+def with_controls(searches: list[gp.Search], condition: str, rounds: list[range]) -> pd.DataFrame:
     own = [found for found in searches if found.fold.condition == condition]
     scores = gp.pooled(clamp_test, own)
     for name in claims.CONTROLS:
-        for numbers in claims.rounds(run):
+        for numbers in rounds:
             scores = pd.concat([scores, gp.pooled(partial(control_test, name, numbers), own)])
             if claims.is_settled(scores, name, own[0].contrast.towards_gp):
                 break
     return scores.astype({"draw": "Int64"})
 
 
-scores = pd.concat(with_controls(main, name) for name in run.facts["conditions"])
+rounds = claims.rounds(run)
+scores = pd.concat(with_controls(main, name, rounds) for name in run.facts["conditions"])
 others = dict.fromkeys(found.fold.condition for found in further)
-second = pd.concat([scores[:0], *(with_controls(further, name) for name in others)])
+second = pd.concat([scores[:0], *(with_controls(further, name, rounds[:1]) for name in others)])
 
 # %% tags=["hide-input"]
 where = "the items that the authors chose their features on (in sample)"
