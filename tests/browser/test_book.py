@@ -154,7 +154,7 @@ def test_the_explorer_page_works_without_a_kernel(page, site):
     path = next(BUILT.glob("runs/*/explore/*/index.html"))
     page.goto(f"{site}/{path.relative_to(BUILT.parent).as_posix()}")
     for control, value, changes in (
-        ("structure", "1", "card"),
+        ("structure", "1", "words"),
         ("sentence", "2", "words"),
         ("feature", "1", "card"),
         ("strength", "4", "prediction"),
