@@ -1,8 +1,7 @@
 """How well dictionaries stand in for the activations that they describe."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import TypeAlias
+from functools import cache, partial
 
 import pandas as pd
 import torch
@@ -17,8 +16,6 @@ from gardenpath.runs.cache import Entry
 from gardenpath.saes.corpus import ROW_TOKENS, in_batches, is_start_token
 from gardenpath.saes.store import Dictionaries
 from gardenpath.sites import layer_of, stream_into
-
-_Clean: TypeAlias = tuple[Tensor, dict[str, Tensor]]  # some rows, and the stream into some layers
 
 
 def _ordinary(lm: LanguageModel, ids: Tensor) -> Tensor:
@@ -62,32 +59,35 @@ def loss_recovered(
     """Per site, how far the reconstruction brings next-token loss back from a constant (the
     site's mean) to the model's own: 1 is all the way. First and start tokens stay intact."""
 
-    def loss(site: str, replacement: Edit | None, clean: Sequence[_Clean]) -> float:
+    @cache
+    def clean() -> list[tuple[Tensor, dict[str, Tensor]]]:
+        """Pieces of the rows, with the stream into each site's layer, so that lower layers run once."""
+        entries = {stream_into(max(layer_of(site), 0)) for site in sites}
+        pieces = rows.to(lm.device).split(max(lm.batch_tokens // 4 // ROW_TOKENS, 1))
+        return [(ids, lm.record(ids, entries)) for ids in pieces]
+
+    def loss(site: str, replacement: Edit | None) -> float:
         def edit(ordinary: Tensor, x: Tensor) -> Tensor | None:
             changed = replacement(x[ordinary]) if replacement else None
             return None if changed is None else x.index_put((ordinary,), changed)
 
         total, layer = 0.0, layer_of(site)
-        for ids, streams in clean:
+        for ids, streams in clean():
             resume = (layer, streams[stream_into(layer)]) if layer > 0 else None
             hidden = lm.run(ids, {site: partial(edit, _ordinary(lm, ids))}, resume=resume)
             logits = lm.logits(hidden[:, 1:-1].flatten(0, 1))
             total += len(ids) * float(cross_entropy(logits, ids[:, 2:].flatten()))
         return total / len(rows)
 
-    def losses(site: str, clean: Sequence[_Clean]) -> tuple[float, float]:
+    def losses(site: str) -> tuple[float, float]:
         sae = saes[site]
-        spliced = loss(site, lambda x: sae.decode(sae.encode(x)), clean)
-        return spliced, loss(site, lambda x: x.mean(0).expand_as(x), clean)
+        spliced = loss(site, lambda x: sae.decode(sae.encode(x)))
+        return spliced, loss(site, lambda x: x.mean(0).expand_as(x))
 
     def build() -> pd.DataFrame:
-        # The layers below a site run once, and not again for each replacement.
-        entries = {stream_into(max(layer_of(site), 0)) for site in sites}
-        pieces = rows.to(lm.device).split(max(lm.batch_tokens // 4 // ROW_TOKENS, 1))
-        clean = [(ids, lm.record(ids, entries)) for ids in pieces]
-        measured = [(site, *losses(site, clean)) for site in progress(sites, "Measuring loss")]
+        measured = [(site, *losses(site)) for site in progress(sites, "Measuring loss")]
         table = pd.DataFrame(measured, columns=["site", "loss_spliced", "loss_mean"])
-        table["loss_model"] = loss(sites[-1], None, clean)
+        table["loss_model"] = loss(sites[-1], None)
         span = table["loss_mean"] - table["loss_model"]
         recovered = (table["loss_mean"] - table["loss_spliced"]) / span
         return table.assign(loss_recovered=recovered.where(span > 0))
