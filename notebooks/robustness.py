@@ -53,6 +53,7 @@ main = gp.search(run, lm, sets, folds)
 #
 # Each **rung** has four times the features of the last, and about three times its text. With `grid full`,
 # Pythia-70m's top rung has the paper's 32,768 features, though still only a two-thousandth of its text.
+# That rung reads its text once, and the others twice, so it is the least trained for its size.
 # On each we find and label the circuits again, and repeat the measures behind the paper's claims. A
 # measure that moves along the ladder is about the dictionary, and not only about the model.
 #

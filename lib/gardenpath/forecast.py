@@ -136,8 +136,10 @@ class _Counter:
                 yield from self._training(sites, features, tokens, run["repeats"])
             yield self._searching(sites, features)
             streams = [site for site in sites if site.startswith(("embed", "resid"))]
-            for wider, longer in LADDER[run["grid"]][1:] if "grid" in run.parameters else ():
-                yield from self._training(streams, wider * features, round(longer * tokens), 1)
+            higher = LADDER[run["grid"]][1:] if "grid" in run.parameters else ()
+            for wider, longer, passes in higher:
+                size = wider * features, round(longer * tokens)
+                yield from self._training(streams, *size, sets=1, passes=passes)
             if run.parameters.get("probes") == "local" or "grid" in run.parameters:
                 yield self._probing(
                     len(streams), 1 if "grid" in run.parameters else scale.probe_seeds
@@ -152,7 +154,9 @@ class _Counter:
             size = 2 * 4 * features * self.width * count
             yield Step(f"Download {count} published dictionaries", download=size)
 
-    def _training(self, sites: list[str], features: int, tokens: int, sets: int) -> Iterator[Step]:
+    def _training(
+        self, sites: list[str], features: int, tokens: int, sets: int, passes: int = 2
+    ) -> Iterator[Step]:
         cached = cached_dictionaries().query("model == @self.name and not is_old")
         recipe = rf"\({features} features, .* seed {self.run['seed']}, repeat (\d+)"
         repeats = cached["recipe"].astype("str").str.extract(recipe, expand=False).astype(float)
@@ -164,7 +168,7 @@ class _Counter:
             matrices = 2 * features * self.width * count
             yield Step(
                 f"Train {count} dictionaries of {features:,} features, on {tokens:,} tokens",
-                tokens * (reading + 2.5 * matrices),  # two passes, and the sparse sums
+                tokens * (reading + 1.25 * passes * matrices),  # with the sparse sums
                 disk=4 * (matrices + 6 * tokens * self.width),  # with activations, for a time
             )
 

@@ -14,6 +14,7 @@ from gardenpath.saes import corpus
 from gardenpath.saes.cached_sets import old_set_folder
 from gardenpath.saes.loading import load_dictionaries, load_dictionary_sets
 from gardenpath.saes.quality import reconstruction
+from gardenpath.saes.training import RowAdam
 
 SMALL = {"sites": "mlp_1,resid_2", "scale": "smoke"}
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -110,3 +111,14 @@ def test_a_corpus_of_one_long_line_is_read_in_pieces_and_gives_the_same_tokens(l
         ]
     )
     assert len(rows) == 30_000 and not corpus.is_start_token(lm, rows).any()
+
+
+def test_one_pass_takes_half_the_steps_and_is_another_set(lm, monkeypatch):
+    steps, update = [], RowAdam.update
+    monkeypatch.setattr(RowAdam, "update", lambda *given: steps.append(1) or update(*given))
+    settings = {"sites": "resid_2", "scale": "smoke", "tokens": 4_000}
+    (once,) = load_dictionary_sets(lm, **settings, passes=1)
+    for_one = len(steps)
+    (twice,) = load_dictionary_sets(lm, **settings)
+    assert len(steps) - for_one in (2 * for_one, 2 * for_one + 1)
+    assert once.key != twice.key

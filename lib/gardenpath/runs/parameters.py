@@ -42,9 +42,10 @@ class Scale:
         return round(self.corpus_tokens * (width / 512) ** 0.5)
 
 
-# By `grid`, each rung's features and training text, as multiples of the scale's. The last gives
-# Pythia-70m the paper's 32,768 features, and 1,050,000 tokens.
-_RUNGS = ((1, 1.0), (4, 10 / 3), (16, 175 / 16))
+# By `grid`, each rung's features and training text, as multiples of the scale's, and its passes over
+# that text. The last gives Pythia-70m the paper's 32,768 features, and 1,050,000 tokens. A second
+# pass there would add over half an hour on a laptop.
+_RUNGS = ((1, 1.0, 2), (4, 10 / 3, 2), (16, 175 / 16, 1))
 LADDER = {"small": _RUNGS[:2], "full": _RUNGS}
 
 SCALES = {

@@ -42,11 +42,15 @@ def load_dictionary_sets(
     seed: int = 0,
     repeats: int = 1,
     tokens: int = 0,
+    passes: int = 0,
 ) -> list[Dictionaries]:
-    """What `load_dictionaries` gives for each repeat from 0, in one pass over the model."""
+    """What `load_dictionaries` gives for each repeat from 0, in one pass over the model.
+
+    `passes` is how often training reads the text, if not twice.
+    """
     if not hasattr(repeats, "__index__") or repeats < 1:
         raise InputError(f"repeats={repeats!r} is not valid. Use a whole number from 1 up.")
-    return _load(lm, source, sites, corpus, features, scale, seed, range(repeats), tokens)
+    return _load(lm, source, sites, corpus, features, scale, seed, range(repeats), tokens, passes)
 
 
 def _load(
@@ -59,11 +63,13 @@ def _load(
     seed: int,
     repeats: Sequence[int],
     tokens: int,
+    passes: int = 0,
 ) -> list[Dictionaries]:
     lm.require_sites()
     wanted = select_sites(sites, lm.n_layers)
     if source == "local":
-        paths = LocalSet(lm, wanted, corpus, SCALES[scale], seed, features, tokens).files(repeats)
+        local = LocalSet(lm, wanted, corpus, SCALES[scale], seed, features, tokens, passes)
+        paths = local.files(repeats)
         sets = [{site: native_file(path) for site, path in own.items()} for own in paths]
     elif any(repeats):
         raise InputError(

@@ -50,6 +50,7 @@ class LocalSet:
         seed: int,
         features: int = 0,
         tokens: int = 0,
+        passes: int = 0,
     ) -> None:
         seed = _whole_number("seed", seed)
         features = _whole_number("features", features) or scale.features_for(lm.width)
@@ -65,7 +66,8 @@ class LocalSet:
         # Every step updates all the weights, so a long text is taken in larger batches.
         batch = Recipe.batch * min(max(self._corpus.tokens // _TOKENS_PER_BATCH_SIZE, 1), 4)
         k = min(Recipe.k, features // _FEATURES_PER_ACTIVE)
-        self._recipe = Recipe(features, k, batch=batch, seed=seed)
+        read = float(_whole_number("passes", passes)) or Recipe.passes
+        self._recipe = Recipe(features, k, read, batch, seed=seed)
         self._rows_key = {"model": lm.key, "corpus": self._corpus.key}
 
     def _entry(self, site: str, repeat: int) -> Entry:

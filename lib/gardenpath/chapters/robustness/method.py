@@ -34,13 +34,13 @@ _NEURONS = 100
 def rungs(run: Run, lm: LanguageModel) -> dict[tuple[int, int], list[Dictionaries]]:
     """By its features and tokens, each rung's sets. Only the lowest has several."""
     sites, found = ",".join(inputs.residual_sites(run, lm)), {}
-    for number, (wider, longer) in enumerate(LADDER[run["grid"]]):
+    for number, (wider, longer, passes) in enumerate(LADDER[run["grid"]]):
         features = wider * run.scale.features_for(lm.width)
         tokens = round(longer * run.scale.tokens_for(lm.width))
         settings = {"scale": run["scale"], "seed": run["seed"], "features": features}
         repeats = 1 if number else run["repeats"]
         found[features, tokens] = load_dictionary_sets(
-            lm, "local", sites, **settings, repeats=repeats, tokens=tokens
+            lm, "local", sites, **settings, repeats=repeats, tokens=tokens, passes=passes
         )
     return found
 
