@@ -114,6 +114,18 @@ def test_a_model_that_cannot_be_compared_is_named(tmp_path):
     assert left_out(tmp_path) == {"gemma-2-2b": "its run has no held-out NP/Z items"}
 
 
+def test_a_users_run_replaces_the_books_only_on_the_built_in_stimuli(tmp_path):
+    def after_running(**given):
+        folder = stored(tmp_path, "causal", **given).folder
+        pd.DataFrame({"split": ["held_out"], "condition": "NPZ"}).to_csv(folder / "items.csv")
+        (folder / "depths.csv").touch()
+        (chosen,) = (run for run in causal_runs(tmp_path) if run.model == "pythia-70m-deduped")
+        return chosen.folder == folder
+
+    assert not after_running(stimuli="paper")
+    assert after_running(sites="resid", seed=1)
+
+
 def test_the_tally_takes_the_closest_run_and_names_failures(tmp_path):
     papers = [Part("C8", "a", YES), Part("C9", "a", YES), Part("C9", "b", NO), Part("I1", "a", NO)]
     runs = [

@@ -21,6 +21,8 @@ from gardenpath.stats.intervals import (
     varies,
 )
 
+ALPHA = 0.05  # for a p value that is adjusted over all terms and regions
+
 Cell = tuple[str, ...]  # a level of each factor
 Levels = list[list[str]]  # each factor's, in order of first appearance
 # What names a test, the level that it sets against the first in some factors, and the levels of

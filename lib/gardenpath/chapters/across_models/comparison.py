@@ -25,6 +25,7 @@ from gardenpath.runs.run import Version
 from gardenpath.runs.stored import StoredRun
 from gardenpath.show.charts import lines
 from gardenpath.show.theme import GREY
+from gardenpath.stats.effects import ALPHA
 from gardenpath.stats.intervals import Estimate
 
 _STEP = re.compile(r"(?:step|checkpoint|ckpt)[-_]?(\d+)", re.IGNORECASE)
@@ -207,8 +208,7 @@ class Comparison:
         ), caption
 
 
-_ALPHA = 0.05
-_STARRED = f"A star marks p < {_ALPHA} after Holm's adjustment within that model."
+_STARRED = f"A star marks p < {ALPHA} after Holm's adjustment within that model."
 
 
 def _axis(measure: str, unit: str, score: str) -> str:
@@ -222,7 +222,7 @@ def _amount(row: dict[Any, Any]) -> str:
     estimate = Estimate(*(row[name] for name in Estimate._fields))
     is_share = row["measure"] in (measures.SHARE, measures.ACCURACY)
     spec = "z.0%" if is_share else ".2f" if row["measure"] == measures.CELL_MEAN else "+.2f"
-    return f"{estimate:{spec}}{'*' if row['p_holm'] < _ALPHA else ''}"
+    return f"{estimate:{spec}}{'*' if row['p_holm'] < ALPHA else ''}"
 
 
 def _in_each_model(rows: list[dict[Any, Any]]) -> str:

@@ -1,6 +1,6 @@
 """Which runs the page is about: the user's own, or each model's runs on the book's garden paths."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from math import inf
 from pathlib import Path
 
@@ -102,15 +102,16 @@ def _unfit(run: StoredRun, smoke: bool) -> str:
     return ""
 
 
-def _departures(run: StoredRun) -> tuple[bool, int]:
-    return run["stimuli"] != "builtin", len(changed(run.record["parameters"]).keys() - {"repeats"})
+def _candidates(results: Path, notebook: str) -> list[StoredRun]:
+    """Those on the built-in stimuli first, then the user's before the book's, then by fewest changes."""
+    book = shipped("notebooks").parent / "book" / "runs"
 
+    def preference(run: StoredRun) -> tuple[bool, bool, int]:
+        changes = changed(run.record["parameters"]).keys() - {"repeats"}
+        return run["stimuli"] != "builtin", run.folder.is_relative_to(book), len(changes)
 
-def _candidates(results: Path, notebook: str) -> Iterator[StoredRun]:
-    """From the results folder and then from the checkout's book, those with fewest changes first."""
-    for folder in (results, shipped("notebooks").parent / "book" / "runs"):
-        runs = [run for run in StoredRun.under(folder) if run.notebook == notebook]
-        yield from sorted(runs, key=_departures)
+    runs = StoredRun.under(results) + StoredRun.under(book)
+    return sorted((run for run in runs if run.notebook == notebook), key=preference)
 
 
 def _by_size(runs: Iterable[StoredRun]) -> list[StoredRun]:
@@ -120,7 +121,7 @@ def _by_size(runs: Iterable[StoredRun]) -> list[StoredRun]:
 def causal_runs(results: Path, smoke: bool = False) -> list[StoredRun]:
     """One for each model, on the built-in stimuli if it has such a run."""
     chosen: dict[str, StoredRun] = {}
-    for run in sorted(_candidates(results, "causal"), key=lambda run: run["stimuli"] != "builtin"):
+    for run in _candidates(results, "causal"):
         if not _unfit(run, smoke):
             chosen.setdefault(run.model, run)
     return _by_size(chosen.values())

@@ -14,10 +14,10 @@ from gardenpath.data.pairs import SIDES
 from gardenpath.runs.model_names import GEMMA
 from gardenpath.runs.own_columns import without_own
 from gardenpath.runs.run import Run, Tables
+from gardenpath.stats.effects import ALPHA
 from gardenpath.stats.intervals import Estimate, gap, mean, side_by_side
 
 NEAR_ZERO = 0.05  # the equivalence bound on Δp
-ALPHA = 0.05  # for a p value that is adjusted over all terms and regions
 ACCURACY = ["accuracy", "accuracy_low", "accuracy_high"]
 _MOST_NAMED = 8  # cells or simple effects in a finding; the tables have all
 
