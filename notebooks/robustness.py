@@ -128,7 +128,7 @@ for measures, axis, data, caption in (
         "Our labels for the circuits' features, by depth (C5).",
     ),
     (
-        ["GP features", "non-GP features"],
+        method.ACTIVE,
         "share active",
         "ladder_items",
         "Each reading's features that are active on ambiguous prefixes (C12).",
@@ -141,11 +141,9 @@ for measures, axis, data, caption in (
     ),
 ):
     if summary["measure"].isin(measures).any():
-        gp.show.chart(
-            figures.ladder_chart(summary, measures, axis),
-            f"{caption} Bands are 95% intervals.",
-            data,
-        )
+        if data == "ladder_items":
+            caption += " Bands are 95% intervals over items, and over sets where there are several."
+        gp.show.chart(figures.ladder_chart(summary, measures, axis), caption, data)
 
 # %% [markdown]
 # ## Do the same features come back?

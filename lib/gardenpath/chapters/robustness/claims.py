@@ -20,11 +20,11 @@ from gardenpath.claims.reversal import (
     towards_goal,
     unmoved,
 )
-from gardenpath.claims.wording import in_words, listed, literal
+from gardenpath.claims.wording import in_words, listed, literal, named
 from gardenpath.runs.run import Run, Tables
 from gardenpath.stats.intervals import (
-    POSITIVE,
     PROPORTION,
+    SIGNED_UNIT,
     gap,
     mean,
     summarize,
@@ -32,8 +32,7 @@ from gardenpath.stats.intervals import (
 )
 
 RIVALS = {"neurons": "raw neurons", "mean direction": "a difference of means"}
-
-
+_LIMITS = {method.CLAMPED: SIGNED_UNIT} | dict.fromkeys(method.ACTIVE, PROPORTION)
 SAME_DIRECTION = 0.7  # the cosine from which two decoder rows count as one feature
 _ONLY_TWO = "These exist for NP/Z and NP/S only."
 
@@ -89,35 +88,43 @@ def against_simpler_tools(parts: Iterable[Part]) -> str:
 
 
 def ladder_summary(tables: Tables) -> pd.DataFrame:
-    """Each `measure` by condition and rung, with its interval over any items and sets."""
+    """Each `measure` by condition and rung. What is measured on a whole circuit has no interval, since
+    the higher rungs have one set each."""
     by = ["condition", "measure", "features"]
-    return pd.concat(
-        [
-            summarize_sets(tables["ladder"].dropna(subset="value"), "value", by, POSITIVE),
-            summarize(tables["ladder_items"], "part", by, over="whole"),
-        ]
-    )
+    circuits = summarize_sets(tables["ladder"].dropna(subset="value"), "value", by)
+    items = [
+        summarize(rows, "part", by, over="whole", limits=_LIMITS.get(str(measure)))
+        for measure, rows in tables["ladder_items"].groupby("measure", sort=False)
+    ]
+    return pd.concat([circuits.drop(columns=["low", "high"]), *items])
 
 
-def _along_the_ladder(tables: Tables) -> list[str]:
-    (small, short), *_, (large, long) = (
-        tables["ladder"][["features", "tokens"]].drop_duplicates().to_numpy()
-    )
-    values = ladder_summary(tables).groupby(["measure", "features"])["value"].mean()
+def _along_the_ladder(condition: str, summary: pd.DataFrame, ends: list[int]) -> str:
+    values = summary.set_index(["measure", "features"])["value"]
 
     def moves(measure: str, spec: str = ".0%") -> str:
-        ends = (values.get((measure, size)) for size in (small, large))
-        return " to ".join("none" if end is None else format(end, spec) for end in ends)
+        found = (values.get((measure, size)) for size in ends)
+        numbers = ("none" if end is None else format(end, spec) for end in found)
+        return " to ".join(numbers).replace("-", "−")
 
-    rivals = values.xs(0, level="features")
+    rivals = listed(f"{own:.0%} for {name}" for name, own in values.xs(0, level=1).items())
+    return (
+        f"{named(condition)}: the clamps go from {moves(method.CLAMPS, '.0f')}, and Δp under them from "
+        f"{moves(method.CLAMPED, '+.2f')}. The interchange share goes from {moves(method.SHARE)}, beside "
+        f"{rivals}. Syntax in the high layers goes from {moves(method.SYNTAX)} by our labels (C5), active "
+        f"GP features from {moves(method.ACTIVE[0])} and non-GP ones from {moves(method.ACTIVE[1])} (C12), "
+        f"and recall at the embedding from {moves(method.EMBEDDING)} (C17)."
+    )
+
+
+def ladder_findings(tables: Tables) -> list[str]:
+    rungs = tables["ladder"][["features", "tokens"]].drop_duplicates().to_numpy()
+    (small, short), (large, long) = rungs[[0, -1]]
+    summaries = ladder_summary(tables).groupby("condition", sort=False)
     return [
-        f"From {small:,} features on {short:,} tokens to {large:,} on {long:,}, as means over the "
-        f"structures: the clamps go from {moves(method.CLAMPS, '.0f')}, and the interchange share from "
-        f"{moves(method.SHARE)}, beside {listed(f'{own:.0%} for {name}' for name, own in rivals.items())}.",
-        f"By our labels, word detectors in the low layers go from {moves(method.WORDS)}, and syntax in the "
-        f"high ones from {moves(method.SYNTAX)} (C5). Active GP features go from {moves('GP features')}, and "
-        f"non-GP ones from {moves('non-GP features')} (C12). Recall at the embedding goes from "
-        f"{moves(method.EMBEDDING)} (C17).",
+        f"The ladder climbs from {small:,} features on {short:,} tokens to {large:,} on {long:,}. Its "
+        "top is one set, so a small change may be chance.",
+        *(_along_the_ladder(str(name), own, [small, large]) for name, own in summaries),
     ]
 
 
@@ -145,4 +152,4 @@ def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
         "The clamps fail on some words and phrases that the search never saw.",
         "The clamps do not reliably move all the words and phrases that the search never saw.",
     )
-    return [*_along_the_ladder(tables), same, against_simpler_tools(parts), words]
+    return [*ladder_findings(tables), same, against_simpler_tools(parts), words]

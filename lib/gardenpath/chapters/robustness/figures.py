@@ -36,7 +36,6 @@ def ladder_chart(
     summary: pd.DataFrame,
     measures: list[str],
     axis: str,
-    y_domain: tuple[float, float] | None = None,
 ) -> alt.ConcatChart:
     """What needs no dictionary is a level line across the rungs."""
     rows = pd.concat(summary[summary["measure"] == name] for name in measures)
@@ -44,4 +43,6 @@ def ladder_chart(
     level = rows[rows["features"] == 0].drop(columns=["features", "sets"], errors="ignore")
     rows = pd.concat([rows[rows["features"] > 0], level.merge(sizes, how="cross")])
     rows = rows.assign(features=rows["features"].map("{:,}".format))
-    return lines(rows, "features", "measure", axis, x_type="ordinal", y_domain=y_domain)
+    if rows["low"].isna().all():
+        rows = rows.drop(columns=["low", "high"])
+    return lines(rows, "features", "measure", axis, x_type="ordinal")

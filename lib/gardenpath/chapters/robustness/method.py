@@ -28,6 +28,7 @@ CLAMPS, VARIANCE = "clamps", "variance explained"
 WORDS, SYNTAX, UNCLEAR = "words, low layers", "syntax, high layers", "unclear, high layers"
 EMBEDDING, UPPER = "recall at the embedding", "recall in the upper middle"
 SHARE, CLAMPED = "syntactic features", "Δp once clamped"
+ACTIVE = ["GP features", "non-GP features"]
 _NEURONS = 100
 
 
