@@ -89,7 +89,7 @@ parts:
     title: 'Reuse: SmolLM2-1.7B-Instruct, the paper''s items'
   - file: book/runs/gpt2/recovery/default/index
     title: 'Recovery: gpt2, our items'
-  - file: book/runs/gpt2/people/sites-resid-x6_repeats-3_outside_data-True/index
+  - file: book/runs/gpt2/people/dictionaries-none_outside_data-True/index
     title: 'People: gpt2, our items'
   - file: book/runs/pythia-410m-deduped/shared_syntax/outside_data-True/index
     title: 'Shared syntax: pythia-410m-deduped, our items'

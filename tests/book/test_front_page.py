@@ -2,15 +2,17 @@
 
 import json
 import re
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
 import yaml
 from gardenpath.book import front_page
 from gardenpath.book.runs import BEYOND, OTHERS, RELATED, REPLICATION, BookRun
-from gardenpath.chapters.across_models.method import causal_runs, left_out
+from gardenpath.chapters.across_models.method import causal_runs, left_out, note_sources
 from gardenpath.claims.parts import Part, claims_table, missing, with_substitute
 from gardenpath.cli.publish import publish_runs
+from gardenpath.runs.cache import USED_METHODS
 from gardenpath.runs.parameters import resolve, run_name
 from gardenpath.runs.run import Run
 from gardenpath.stats.intervals import Estimate
@@ -124,6 +126,15 @@ def test_a_users_run_replaces_the_books_only_on_the_built_in_stimuli(tmp_path):
 
     assert not after_running(stimuli="paper")
     assert after_running(sites="resid", seed=1)
+
+
+def test_a_comparison_is_as_old_as_its_oldest_causal_run(tmp_path):
+    source = stored(tmp_path, "causal")
+    source.record["methods"] = {"chapter": 0, "clamps": 0}
+    (source.folder / "items.csv").touch()
+    with patch.dict(USED_METHODS, clear=True):
+        note_sources(Run.of("across_models", {}), [source], {}, [])
+        assert USED_METHODS == {"causal chapter": 0, "clamps": 0}
 
 
 def test_the_tally_takes_the_closest_run_and_names_failures(tmp_path):

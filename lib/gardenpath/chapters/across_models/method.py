@@ -153,14 +153,14 @@ def finished(
 def note_sources(
     run: Run, causal: list[StoredRun], omitted: dict[str, str], others: list[StoredRun]
 ) -> None:
-    """So that the page goes stale when its sources do. The `others` need no pages of their own: this
-    run takes on the versions of their methods, and says how to make them again."""
+    """So that the page is stale whenever a source is, it takes on the versions of their methods. The
+    `others` need no pages of their own, so it also says how to make them again."""
     for each in causal:
         run.runs_read[each.name] = file_hash(each.folder / "items.csv")
     run.facts["stimuli"] = [Path(each["stimuli"]).name for each in causal]
     run.facts["left_out"] = omitted
     run.facts["made_from"] = [[each.notebook, each.record["parameters"]] for each in others]
-    for each in others:
+    for each in causal + others:
         for name, version in each.record["methods"].items():
             name = f"{each.notebook} chapter" if name == "chapter" else name
             USED_METHODS[name] = min(version, USED_METHODS.get(name, version))

@@ -111,9 +111,10 @@ def _along_the_ladder(condition: str, summary: pd.DataFrame, ends: list[int]) ->
     return (
         f"{named(condition)}: the clamps go from {moves(method.CLAMPS, '.0f')}, and Δp under them from "
         f"{moves(method.CLAMPED, '+.2f')}. The interchange share goes from {moves(method.SHARE)}, beside "
-        f"{rivals}. Syntax in the high layers goes from {moves(method.SYNTAX)} by our labels (C5), active "
-        f"GP features from {moves(method.ACTIVE[0])} and non-GP ones from {moves(method.ACTIVE[1])} (C12), "
-        f"and recall at the embedding from {moves(method.EMBEDDING)} (C17)."
+        f"{rivals}. By our labels, word detectors in the low layers go from {moves(method.WORDS)}, and "
+        f"syntax in the high ones from {moves(method.SYNTAX)} (C5). Active GP features go from "
+        f"{moves(method.ACTIVE[0])}, and non-GP ones from {moves(method.ACTIVE[1])} (C12). Recall at the "
+        f"embedding goes from {moves(method.EMBEDDING)} (C17)."
     )
 
 
