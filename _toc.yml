@@ -94,10 +94,10 @@ parts:
   - file: book/runs/pythia-410m-deduped/shared_syntax/outside_data-True/index
     title: 'Shared syntax: pythia-410m-deduped, our items'
   - file: book/runs/gpt2/continuity/distort-passed/index
-    title: 'Continuity: gpt2, our items'
+    title: 'Continuity: gpt2'
   - file: book/runs/pythia-160m-deduped/continuity/distort-passed/index
-    title: 'Continuity: pythia-160m-deduped, our items'
+    title: 'Continuity: pythia-160m-deduped'
   - file: book/runs/SmolLM2-135M-Instruct/continuity/distort-passed/index
-    title: 'Continuity: SmolLM2-135M-Instruct, our items'
+    title: 'Continuity: SmolLM2-135M-Instruct'
   - file: book/runs/SmolLM2-360M-Instruct/continuity/distort-passed/index
     title: 'Continuity: SmolLM2-360M-Instruct, our items'
