@@ -138,8 +138,8 @@ class _Counter:
             streams = [site for site in sites if site.startswith(("embed", "resid"))]
             higher = LADDER[run["grid"]][1:] if "grid" in run.parameters else ()
             for wider, longer, passes in higher:
-                size = wider * features, round(longer * tokens)
-                yield from self._training(streams, *size, sets=1, passes=passes)
+                text = round(longer * tokens)
+                yield from self._training(streams, wider * features, text, sets=1, passes=passes)
             if run.parameters.get("probes") == "local" or "grid" in run.parameters:
                 yield self._probing(
                     len(streams), 1 if "grid" in run.parameters else scale.probe_seeds
