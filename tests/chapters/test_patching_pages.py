@@ -91,3 +91,7 @@ def test_the_guides_example_runs(tiny_folder, monkeypatch):
         and len(names["heads"]) == 24 * 12
         and len(names["both"]) == 24
     )
+
+
+def test_the_comparisons_command_remakes_it_whatever_else_has_been_run(finished):
+    assert finished["across_models", "builtin"].record["command"].endswith("-p compare book")

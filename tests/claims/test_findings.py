@@ -44,3 +44,5 @@ def test_the_headline_across_models_names_each_one():
     tests = pd.DataFrame({"model": list("aabbcc"), "verdict": [YES, YES, YES, NO, YES, UNSURE]})
     tests = tests.assign(claim="K1", stimuli="builtin", structure="NP/S")
     assert answers(tests, "K1") == "On NP/S, yes in a; no in b; unclear in c."
+    assert answers(tests.assign(verdict=NO), "K1") == "On NP/S, no in all 3 models."
+    assert answers(tests, "K1", "paper") == ""

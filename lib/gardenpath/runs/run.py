@@ -118,6 +118,8 @@ class Run:
     def command(self) -> str:
         model = {} if self["model"] == PYTHIA else {"model": self["model"]}
         given = model | changed(self.parameters)
+        if self.parameters.get("compare") == "book":  # or a reader's own runs would be compared
+            given["compare"] = "book"
         options = "".join(f" -p {k} {shlex.quote(str(v))}" for k, v in given.items())
         return f"papermill notebooks/{self.notebook}.ipynb out.ipynb{options}"
 

@@ -37,6 +37,8 @@ def judge(run: Run, tables: Tables) -> list[Part]:
 def _grouped(by_model: pd.Series, wordings: Mapping[str, str] | None = None) -> str:
     """Such as "yes in a and b; no in c"."""
     groups = by_model.groupby(by_model.map(wordings) if wordings else by_model, sort=False)
+    if len(groups) == 1 and len(by_model) > 2:
+        return f"{next(iter(groups.groups))} in all {len(by_model)} models"
     return "; ".join(f"{said} in {literal(listed(own.index))}" for said, own in groups)
 
 
@@ -59,15 +61,16 @@ _ANSWERS = {
     UNTESTABLE: "untestable",
 }
 _QUESTIONS = {
-    "K1": "Does it keep both readings?",
-    "RC9": "Does it repair?",
-    "RC10": "Does it reanalyse?",
+    "Does it keep both readings?": ("K1", "builtin"),
+    "Does it with the paper's items?": ("K1", "paper"),
+    "Does it repair?": ("RC9", "builtin"),
+    "Does it reanalyse?": ("RC10", "builtin"),
 }
 
 
-def answers(tests: pd.DataFrame, claim: str) -> str:
-    """Each model's verdict on the built-in items, structure by structure."""
-    rows = tests[(tests["claim"] == claim) & (tests["stimuli"] == "builtin")]
+def answers(tests: pd.DataFrame, claim: str, stimuli: str = "builtin") -> str:
+    """Each model's verdict on one set of items, structure by structure."""
+    rows = tests[(tests["claim"] == claim) & (tests["stimuli"] == stimuli)]
     return " ".join(
         f"On {literal(str(name))}, {_grouped(own.groupby('model', sort=False)['verdict'].agg(combine), _ANSWERS)}."
         for name, own in rows.groupby("structure", sort=False)
@@ -149,7 +152,7 @@ def _where_it_is_carried(tables: Tables) -> list[str]:
 def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
     if "comparison" in run.design:
         return run.facts["comparisons"]
-    found = {question: answers(tables["tests"], claim) for claim, question in _QUESTIONS.items()}
+    found = {question: answers(tables["tests"], *test) for question, test in _QUESTIONS.items()}
     return [
         *_clamping(run, tables["items"]),
         *(f"{question} {answer}" for question, answer in found.items() if answer),
