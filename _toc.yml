@@ -100,4 +100,4 @@ parts:
   - file: book/runs/SmolLM2-135M-Instruct/continuity/distort-passed/index
     title: 'Continuity: SmolLM2-135M-Instruct'
   - file: book/runs/SmolLM2-360M-Instruct/continuity/distort-passed/index
-    title: 'Continuity: SmolLM2-360M-Instruct, our items'
+    title: 'Continuity: SmolLM2-360M-Instruct'
