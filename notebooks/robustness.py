@@ -95,7 +95,7 @@ def on_held_out(found: gp.Search) -> pd.DataFrame:
         [
             method.as_measure(copied, method.SHARE, "moved", "gap"),
             method.as_measure(clamped, method.CLAMPED, "delta_p"),
-            method.as_measure(active, active["reading"] + " features", "share"),
+            method.as_measure(active, active["reading"].map(method.ACTIVE), "share"),
         ]
     )
 
@@ -128,7 +128,7 @@ for measures, axis, data, caption in (
         "Our labels for the circuits' features, by depth (C5).",
     ),
     (
-        method.ACTIVE,
+        list(method.ACTIVE.values()),
         "share active",
         "ladder_items",
         "Each reading's features that are active on ambiguous prefixes (C12).",

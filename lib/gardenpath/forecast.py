@@ -25,10 +25,10 @@ from gardenpath.models.products import linear
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import require_disk
 from gardenpath.runs.model_names import short_name
-from gardenpath.runs.parameters import LADDER
 from gardenpath.runs.run import Run
 from gardenpath.saes.cached_sets import cached_dictionaries
 from gardenpath.saes.published import FEATURES, absent_sites
+from gardenpath.saes.training import Recipe
 from gardenpath.sites import layer_of, select_sites
 
 Stimuli: TypeAlias = pd.DataFrame | Sentences | None
@@ -136,10 +136,9 @@ class _Counter:
                 yield from self._training(sites, features, tokens, run["repeats"])
             yield self._searching(sites, features)
             streams = [site for site in sites if site.startswith(("embed", "resid"))]
-            higher = LADDER[run["grid"]][1:] if "grid" in run.parameters else ()
-            for wider, longer, passes in higher:
-                text = round(longer * tokens)
-                yield from self._training(streams, wider * features, text, sets=1, passes=passes)
+            higher = scale.ladder(run["grid"], self.width)[1:] if "grid" in run.parameters else ()
+            for size, text, passes in higher:
+                yield from self._training(streams, size, text, sets=1, passes=passes)
             if run.parameters.get("probes") == "local" or "grid" in run.parameters:
                 yield self._probing(
                     len(streams), 1 if "grid" in run.parameters else scale.probe_seeds
@@ -155,7 +154,7 @@ class _Counter:
             yield Step(f"Download {count} published dictionaries", download=size)
 
     def _training(
-        self, sites: list[str], features: int, tokens: int, sets: int, passes: int = 2
+        self, sites: list[str], features: int, tokens: int, sets: int, passes: float = Recipe.passes
     ) -> Iterator[Step]:
         cached = cached_dictionaries().query("model == @self.name and not is_old")
         recipe = rf"\({features} features, .* seed {self.run['seed']}, repeat (\d+)"

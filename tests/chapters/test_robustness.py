@@ -4,6 +4,7 @@ import pandas as pd
 from gardenpath.chapters.robustness import claims, figures, method
 
 SMALL, LARGE = 64, 256
+ACTIVE = method.ACTIVE["GP"]
 
 
 def tables():
@@ -18,7 +19,7 @@ def tables():
     items = [
         (condition, item, item, features, measure, part, 1, 0)
         for condition in ("NPZ", "NPS")
-        for features, measure in ((SMALL, method.ACTIVE[0]), (LARGE, method.ACTIVE[0]), (0, "DAS"))
+        for features, measure in ((SMALL, ACTIVE), (LARGE, ACTIVE), (0, "DAS"))
         for item, part in enumerate([0, 0, 0, 0, 0.1, 0.5])
     ]
     of_circuits = ["condition", "features", "tokens", "repeat", "measure", "value"]
@@ -38,5 +39,5 @@ def test_each_structure_is_reported_apart():
 def test_one_set_of_circuits_is_not_drawn_as_certain_and_shares_stay_in_range():
     summary = claims.ladder_summary(tables())
     assert '"area"' not in figures.ladder_chart(summary, [method.CLAMPS], "clamps").to_json()
-    assert '"area"' in figures.ladder_chart(summary, method.ACTIVE, "share").to_json()
-    assert summary.loc[summary["measure"] == method.ACTIVE[0], "low"].min() >= 0
+    assert '"area"' in figures.ladder_chart(summary, [ACTIVE], "share").to_json()
+    assert summary.loc[summary["measure"] == ACTIVE, "low"].min() >= 0

@@ -41,6 +41,13 @@ class Scale:
     def tokens_for(self, width: int) -> int:
         return round(self.corpus_tokens * (width / 512) ** 0.5)
 
+    def ladder(self, grid: str, width: int) -> list[tuple[int, int, int]]:
+        """Each rung's features, tokens of training text, and passes over that text."""
+        return [
+            (wider * self.features_for(width), round(longer * self.tokens_for(width)), passes)
+            for wider, longer, passes in LADDER[grid]
+        ]
+
 
 # By `grid`, each rung's features and training text, as multiples of the scale's, and its passes over
 # that text. The last gives Pythia-70m the paper's 32,768 features, and 1,050,000 tokens. A second
@@ -270,11 +277,16 @@ def _check_together(values: Mapping[str, Any]) -> None:
         )
 
 
-def changed(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The resolved parameters that differ from their defaults and affect the result."""
+def overridden(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The resolved parameters that a command must give to make the same run, in any folder."""
     defaults = {name: PARAMETERS[name].default for name in values} | _dependent_defaults(values)
-    ignored = ("model", "results", "annotations", "compare")
-    return {k: v for k, v in values.items() if v != defaults[k] and k not in ignored}
+    return {k: v for k, v in values.items() if v != defaults[k] and k != "results"}
+
+
+def changed(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of them that tell one model's runs of a notebook apart."""
+    ignored = ("model", "annotations", "compare")
+    return {k: v for k, v in overridden(values).items() if k not in ignored}
 
 
 def is_path(name: str, value: Any) -> bool:

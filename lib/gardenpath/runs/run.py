@@ -20,14 +20,13 @@ from gardenpath.messages import InputError, notice
 from gardenpath.runs.cache import USED_METHODS, method_version
 from gardenpath.runs.declarations import CHAPTERS
 from gardenpath.runs.files import file_hash, replacing_folder, shipped, write_csv, write_text
-from gardenpath.runs.model_names import PYTHIA
 from gardenpath.runs.parameters import (
     NOTEBOOKS,
     PARAMETERS,
     SCALES,
     Scale,
-    changed,
     is_path,
+    overridden,
     resolve,
     run_name,
 )
@@ -116,10 +115,7 @@ class Run:
 
     @property
     def command(self) -> str:
-        model = {} if self["model"] == PYTHIA else {"model": self["model"]}
-        given = model | changed(self.parameters)
-        if self.parameters.get("compare") == "book":  # or a reader's own runs would be compared
-            given["compare"] = "book"
+        given = overridden(self.parameters)
         options = "".join(f" -p {k} {shlex.quote(str(v))}" for k, v in given.items())
         return f"papermill notebooks/{self.notebook}.ipynb out.ipynb{options}"
 

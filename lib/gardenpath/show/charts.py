@@ -133,7 +133,8 @@ def lines(
     x_type: Literal["linear", "log", "ordinal"] = "linear",
     y_domain: tuple[float, float] | None = None,
 ) -> alt.ConcatChart:
-    """`value` against x for each series, with a band if there are `low` and `high` columns."""
+    """`value` against x for each series, with a band if there are `low` and `high` values."""
+    has_band = "low" in summary and summary["low"].notna().any()
     color = _by_series(summary[series])
     if x_type == "ordinal":
         angle = -40 if (summary[x].astype("str").str.len() > 2).any() else 0
@@ -152,7 +153,7 @@ def lines(
         rows = plain_names(rows, x=x, series=series)
         base = alt.Chart(rows.round(4)).encode(across, color=color)
         tooltip = [alt.Tooltip("series:N", title=series), alt.Tooltip("x:N", title=x)]
-        tooltip += _NUMBERS if "low" in rows else _NUMBERS[:1]
+        tooltip += _NUMBERS if has_band else _NUMBERS[:1]
         layers = [
             base.mark_line(clip=True).encode(y("value")),
             base.mark_circle(clip=bool(y_domain), opacity=1).encode(y("value"), tooltip=tooltip),
@@ -160,7 +161,7 @@ def lines(
         if "sets" in rows:
             marks = set_marks(rows, clip=bool(y_domain))
             layers.append(marks.encode(across, y("value"), color=color))
-        if "low" in rows:
+        if has_band:
             layers.append(base.mark_area(opacity=0.15, clip=True).encode(y("low"), y2="high"))
         return alt.LayerChart(layer=layers, height=190)
 

@@ -32,7 +32,7 @@ from gardenpath.stats.intervals import (
 )
 
 RIVALS = {"neurons": "raw neurons", "mean direction": "a difference of means"}
-_LIMITS = {method.CLAMPED: SIGNED_UNIT} | dict.fromkeys(method.ACTIVE, PROPORTION)
+_LIMITS = {method.CLAMPED: SIGNED_UNIT} | dict.fromkeys(method.ACTIVE.values(), PROPORTION)
 SAME_DIRECTION = 0.7  # the cosine from which two decoder rows count as one feature
 _ONLY_TWO = "These exist for NP/Z and NP/S only."
 
@@ -113,7 +113,7 @@ def _along_the_ladder(condition: str, summary: pd.DataFrame, ends: list[int]) ->
         f"{moves(method.CLAMPED, '+.2f')}. The interchange share goes from {moves(method.SHARE)}, beside "
         f"{rivals}. By our labels, word detectors in the low layers go from {moves(method.WORDS)}, and "
         f"syntax in the high ones from {moves(method.SYNTAX)} (C5). Active GP features go from "
-        f"{moves(method.ACTIVE[0])}, and non-GP ones from {moves(method.ACTIVE[1])} (C12). Recall at the "
+        f"{moves(method.ACTIVE['GP'])}, and non-GP ones from {moves(method.ACTIVE['non-GP'])} (C12). Recall at the "
         f"embedding goes from {moves(method.EMBEDDING)} (C17)."
     )
 

@@ -43,6 +43,4 @@ def ladder_chart(
     level = rows[rows["features"] == 0].drop(columns=["features", "sets"], errors="ignore")
     rows = pd.concat([rows[rows["features"] > 0], level.merge(sizes, how="cross")])
     rows = rows.assign(features=rows["features"].map("{:,}".format))
-    if rows["low"].isna().all():
-        rows = rows.drop(columns=["low", "high"])
     return lines(rows, "features", "measure", axis, x_type="ordinal")

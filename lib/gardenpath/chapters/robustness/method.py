@@ -14,7 +14,7 @@ from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import KEYS
 from gardenpath.probes.readout import INTEGRATED
 from gardenpath.runs.model_names import PYTHIA
-from gardenpath.runs.parameters import LADDER, PAPER_THRESHOLD
+from gardenpath.runs.parameters import PAPER_THRESHOLD
 from gardenpath.runs.run import Run
 from gardenpath.saes.loading import load_dictionary_sets
 from gardenpath.saes.store import Dictionaries
@@ -28,16 +28,14 @@ CLAMPS, VARIANCE = "clamps", "variance explained"
 WORDS, SYNTAX, UNCLEAR = "words, low layers", "syntax, high layers", "unclear, high layers"
 EMBEDDING, UPPER = "recall at the embedding", "recall in the upper middle"
 SHARE, CLAMPED = "syntactic features", "Δp once clamped"
-ACTIVE = ["GP features", "non-GP features"]
+ACTIVE = {"GP": "GP features", "non-GP": "non-GP features"}  # by their reading
 _NEURONS = 100
 
 
 def rungs(run: Run, lm: LanguageModel) -> dict[tuple[int, int], list[Dictionaries]]:
     """By its features and tokens, each rung's sets. Only the lowest has several."""
     sites, found = ",".join(inputs.residual_sites(run, lm)), {}
-    for number, (wider, longer, passes) in enumerate(LADDER[run["grid"]]):
-        features = wider * run.scale.features_for(lm.width)
-        tokens = round(longer * run.scale.tokens_for(lm.width))
+    for number, (features, tokens, passes) in enumerate(run.scale.ladder(run["grid"], lm.width)):
         settings = {"scale": run["scale"], "seed": run["seed"], "features": features}
         repeats = 1 if number else run["repeats"]
         found[features, tokens] = load_dictionary_sets(
