@@ -9,6 +9,7 @@ dictionaries (`set_word`) and for each word and draw (`draw_word`), and `seconds
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -82,6 +83,7 @@ class Forecast:
         return "\n  ".join([*lines, totals])
 
 
+@cache
 def multiply_rate(device: torch.device, dtype: torch.dtype = torch.float32) -> float:
     """Operations a second, at best, in a dense product whose weights are held in `dtype`."""
     size = 1_024 if device.type == "cpu" else 4_096
