@@ -269,6 +269,6 @@ def findings(run: Run, tables: Tables, parts: list[Part]) -> list[str]:
         "half-length apples count as about two.",
         f"{_counting(parts, gates)}.",
         f"With {millions:,} million parameters it can do {gates['passes'].sum()} of the "
-        f"{len(gates)} tasks, which lets us test {tested} of the {len(names)} claims, but a small "
+        f"{len(gates)} tasks, and this run tests {tested} of the {len(names)} claims. A small "
         "model cannot refute a result on their models of 7 billion and more.",
     ]
