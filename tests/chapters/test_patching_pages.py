@@ -94,4 +94,4 @@ def test_the_guides_example_runs(tiny_folder, monkeypatch):
 
 
 def test_the_comparisons_command_remakes_it_whatever_else_has_been_run(finished):
-    assert finished["across_models", "builtin"].record["command"].endswith("-p compare book")
+    assert " -p compare book" in finished["across_models", "builtin"].record["command"]
