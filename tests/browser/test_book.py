@@ -92,7 +92,7 @@ def test_every_chart_draws_offline_and_nothing_is_dead(page, site, source):
     name = "/".join(source.parts[-4:-1])
     expect(page.locator(".gp-stale")).to_have_count(int(name in stale(ROOT)))
     assert not re.search(
-        r"jupyter\.widget|VBox\(|\wWarning:|site-packages|/tmp/|/home/|/root/", text
+        r"jupyter\.widget|VBox\(|\wWarning:|site-packages|/tmp/|/home/|/root/|boundaries; \.", text
     )
     assert_it_fits_a_phone(page)
 

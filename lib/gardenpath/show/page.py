@@ -225,4 +225,5 @@ class Page:
             used = {"stimuli": run["stimuli"]}
         sources = ", ".join(f"{name} `{literal(Path(value).name)}`" for name, value in used.items())
         at = "" if run["revision"] == "main" else f" at revision `{literal(run['revision'])}`"
-        return f"Model `{literal(run.facts['model'])}`{at} {run.facts['model_used']}; {sources}."
+        model = f"Model `{literal(run.facts['model'])}`{at} {run.facts['model_used']}"
+        return f"{model}; {sources}." if sources else f"{model}."
