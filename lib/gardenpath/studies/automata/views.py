@@ -115,7 +115,8 @@ def hidden_states(trials: list[Trial]) -> pd.DataFrame:
         prefixes = [tree.prefixes[node] for node in nodes]
         states = [str(state_after(dfa, p)).replace("None", "dead") for p in prefixes]
         columns = {"language": trial.language.name, "model": trial.model, "x": x, "y": y}
-        columns |= {"prefix": prefixes, "state": states, "cluster": trial.chosen.labels[nodes]}
+        quoted = [f"“{prefix}”" for prefix in prefixes]  # or a reader of the CSV takes 01 for 1
+        columns |= {"prefix": quoted, "state": states, "cluster": trial.chosen.labels[nodes]}
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables, ignore_index=True)
 
