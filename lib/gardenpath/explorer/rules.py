@@ -9,8 +9,7 @@ from gardenpath.data.rules import COLUMNS, load_rules
 from gardenpath.explorer.session import Session, Target, name_of
 from gardenpath.messages import InputError
 from gardenpath.runs.files import user_path, write_csv
-from gardenpath.runs.model_names import PYTHIA
-from gardenpath.runs.parameters import NOTEBOOKS, changed
+from gardenpath.runs.parameters import NOTEBOOKS, overridden
 
 REPLACEABLE = "already holds other rules. Replace them, or choose another name."
 
@@ -116,8 +115,7 @@ def is_saved(session: Session, table: pd.DataFrame) -> bool:
 def causal_command(session: Session) -> str:
     """With the same model, dictionaries and labels as are on screen."""
     run, labels = session.run, session.atlas.annotations.path
-    given = {} if run["model"] == PYTHIA else {"model": run["model"]}
-    given |= {k: v for k, v in changed(run.parameters).items() if k in NOTEBOOKS["causal"]}
+    given = {k: v for k, v in overridden(run.parameters).items() if k in NOTEBOOKS["causal"]}
     given |= {"labels": labels} if labels.exists() else {}
     given["rules"] = user_path(session.state.rules_file)
     options = (f"-p {name} {shlex.quote(str(value))}" for name, value in given.items())
