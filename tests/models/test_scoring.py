@@ -42,6 +42,15 @@ def test_streaming_equals_one_pass(any_lm):
         torch.testing.assert_close(streamed, whole, atol=1e-4, rtol=1e-4, check_device=False)
 
 
+def test_a_stretch_of_layers_with_no_site_shows_its_progress(lm, monkeypatch):
+    bars = []
+    monkeypatch.setattr(
+        "gardenpath.models.streaming.progress", lambda steps, what: bars.append(what) or steps
+    )
+    list(stream(lm, [torch.ones(1, 3, dtype=torch.long)], ["embed", "resid_1", "resid_2"]))
+    assert bars == ["Running layers 0 to 1"]
+
+
 @given(st.lists(st.text("ab'é😀7,", min_size=1, max_size=6), min_size=1, max_size=6), st.booleans())
 def test_each_words_tokens_spell_that_word(words, bos):
     vocabulary = Vocabulary.of(tiny.tokenizer(bos), 256)

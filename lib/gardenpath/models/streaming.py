@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from gardenpath.data.treebank import Sentence
+from gardenpath.messages import progress
 from gardenpath.models.language_model import LanguageModel
 from gardenpath.models.prompts import by_length, pad
 from gardenpath.runs.files import cache_root
@@ -53,7 +54,9 @@ def stream(
         wanted = list(group)
         exit_site = stream_into(layer + 1)
         spills = {site: Spill() for site in {*wanted, exit_site}}
-        for index, ids in enumerate(batches):
+        # A caller's bar moves once a site, which may be an hour away if many layers lie between.
+        what = f"Running layers {next_layer} to {layer}"
+        for index, ids in enumerate(progress(batches, what) if layer > next_layer else batches):
             resume = (next_layer, states[index].to(lm.device)) if states and next_layer else None
             recorded = lm.record(ids.to(lm.device), spills, resume=resume)
             for site, activation in recorded.items():
