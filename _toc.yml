@@ -92,7 +92,7 @@ parts:
   - file: book/runs/gpt2/people/dictionaries-none_outside_data-True/index
     title: 'People: gpt2, our items'
   - file: book/runs/pythia-410m-deduped/shared_syntax/outside_data-True/index
-    title: 'Shared syntax: pythia-410m-deduped, our items'
+    title: 'Shared syntax: pythia-410m-deduped'
   - file: book/runs/gpt2/continuity/distort-passed/index
     title: 'Continuity: gpt2'
   - file: book/runs/pythia-160m-deduped/continuity/distort-passed/index
