@@ -2,8 +2,9 @@
 
 Work is counted in floating-point operations, and timed by one product on this machine. The steps
 that chapters share are counted here. A chapter's own is the `work` in its `chapter.toml`: passes of
-a token through the model, `fixed`, for each `word` of the stimuli, for each word and set of
-dictionaries (`set_word`) and for each word and draw (`draw_word`), and `seconds` beside those.
+a token through the model, `fixed`, for each `layer`, for each `word` of the stimuli, for each word
+and set of dictionaries (`set_word`) and for each word and draw (`draw_word`). Beside those come
+`seconds`, and `all_languages_seconds` for a full run with `language=all`.
 """
 
 import time
@@ -147,7 +148,8 @@ class _Counter:
                 )
         work = CHAPTERS[run.notebook].work
         each = work.get("word", 0) + work.get("set_word", 0) * run["repeats"]
-        tokens = work.get("fixed", 0) + self.words * (each + work.get("draw_word", 0) * scale.draws)
+        tokens = work.get("fixed", 0) + work.get("layer", 0) * self.n_layers
+        tokens += self.words * (each + work.get("draw_word", 0) * scale.draws)
         yield Step(f"Run {run.notebook}", tokens * (self.blocks + self.head / 2))
 
     def _fetching(self, sites: list[str], features: int) -> Iterator[Step]:
@@ -196,8 +198,10 @@ class _Counter:
 
 def forecast(run: Run, given: Stimuli = None) -> Forecast:
     """`given` is what the run's `stimuli` hold, if it has any."""
-    device = pick_device(run["device"])
-    seconds = _START_SECONDS + CHAPTERS[run.notebook].work.get("seconds", 0)
+    device, work = pick_device(run["device"]), CHAPTERS[run.notebook].work
+    seconds = _START_SECONDS + work.get("seconds", 0)
+    if run.parameters.get("language") == "all" and run["scale"] != "smoke":
+        seconds += work.get("all_languages_seconds", 0)
     if "model" not in run.parameters:
         return Forecast([Step(f"Run {run.notebook}")], seconds / 60, _LIBRARIES_BYTES, 0, device)
     model = outline_of(run["model"], run.revision)

@@ -1,4 +1,5 @@
 import pytest
+import tiny
 from gardenpath import inputs
 from gardenpath.cli.main import main
 from gardenpath.forecast import announce, forecast
@@ -31,6 +32,20 @@ def test_the_forecast_counts_the_draws_and_only_training_that_is_still_to_do(
     assert "Train 10 dictionaries" in str(forecast(few, items))
     inputs.dictionaries(few, inputs.model(few))
     assert 0 < work(few) < untrained and "Train" not in str(forecast(few, items))
+
+
+def test_a_sweep_over_layers_is_forecast_to_grow_faster_than_the_model(tmp_path):
+    def work(layers):
+        folder = tiny.save_model(tmp_path / str(layers), num_hidden_layers=layers)
+        return forecast(Run.of("shared_syntax", {"model": folder})).steps[-1].operations
+
+    assert work(24) > 4 * work(6)
+
+
+@pytest.mark.parametrize("given", [{"language": "parity0"}, {"scale": "smoke"}])
+def test_only_the_whole_study_of_automata_is_forecast_to_take_hours(given):
+    whole, part = (forecast(Run.of("automata", own)).minutes for own in ({}, given))
+    assert whole > 60 and part < 10
 
 
 def test_a_dry_run_covers_every_chapter_and_writes_nothing(
