@@ -1,13 +1,16 @@
+import re
+
 import pandas as pd
 import pytest
 import vl_convert
 from gardenpath.chapters.circuits.figures import graph
+from gardenpath.claims.parts import at_least, claims_table
 from gardenpath.claims.wording import literal
 from gardenpath.data.stimuli import load_stimuli
 from gardenpath.show.charts import REPEAT, dots, intervals, lines, scatter
 from gardenpath.show.figures import as_svg
 from gardenpath.show.theme import spec_of
-from gardenpath.show.verdicts import markup
+from gardenpath.show.verdicts import evidence_html, markup
 from gardenpath.stats.intervals import summarize
 
 CHARTS = {
@@ -62,3 +65,12 @@ def test_a_users_backticks_stay_text():
     assert markup(f"{literal('a `b` <c>')} and `code`") == (
         "a &#96;b&#96; &lt;c&gt; and <code>code</code>"
     )
+
+
+def test_a_near_miss_with_no_interval_is_drawn_near_its_bound():
+    def gap(value):
+        html = evidence_html(claims_table([at_least("C19", "a share", value, 0.5)]), [])[1]
+        bound, dot = re.search(r'<rect x="(\d+)".*<circle cx="(\d+)"', html).groups()
+        return int(bound) - int(dot)
+
+    assert 0 < gap(0.49) < gap(0.1) / 10

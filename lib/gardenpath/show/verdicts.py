@@ -92,6 +92,8 @@ def _gauge(part: pd.Series) -> str:
     if np.isnan(numbers[0]) or np.isnan(numbers[3:]).all():
         return ""
     finite = numbers[np.isfinite(numbers)]
+    if pd.isna(part["low"]):  # with nothing else to set the scale, every miss would look as wide
+        finite = np.append(finite, 0)
     reach = np.ptp(finite) or 1
     places = _GAUGE * (0.15 + 0.7 * (numbers - finite.min()) / reach)
     unset = [places[0], places[0], places[0], 0, _GAUGE]
