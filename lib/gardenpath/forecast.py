@@ -148,8 +148,8 @@ class _Counter:
                 )
         work = CHAPTERS[run.notebook].work
         each = work.get("word", 0) + work.get("set_word", 0) * run["repeats"]
-        tokens = work.get("fixed", 0) + work.get("layer", 0) * self.n_layers
-        tokens += self.words * (each + work.get("draw_word", 0) * scale.draws)
+        fixed = work.get("fixed", 0) + work.get("layer", 0) * self.n_layers
+        tokens = fixed + self.words * (each + work.get("draw_word", 0) * scale.draws)
         yield Step(f"Run {run.notebook}", tokens * (self.blocks + self.head / 2))
 
     def _fetching(self, sites: list[str], features: int) -> Iterator[Step]:
